@@ -1,0 +1,33 @@
+"""States the legality of MLIR's GPU ops once, and holds real LLVM to it. Each command is a call here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from formal.checking.check import check as check
+    from formal.checking.check import prove as prove
+    from formal.checking.check import record as record
+    from formal.checking.inventory import list_ops as list_ops
+    from formal.checking.report import Report as Report
+    from formal.errors import FormalError as FormalError
+    from formal.findings.finding import Finding as Finding
+    from formal.sources import Selection as Selection
+
+# Imported on first use, so that `formal --help` does not wait for Z3.
+_HOMES = {
+    "Finding": "findings.finding",
+    "FormalError": "errors",
+    "Report": "checking.report",
+    "Selection": "sources",
+    "check": "checking.check",
+    "list_ops": "checking.inventory",
+    "prove": "checking.check",
+    "record": "checking.check",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'formal' has no attribute {name!r}")
+    return getattr(import_module(f"formal.{_HOMES[name]}"), name)

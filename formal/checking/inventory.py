@@ -1,0 +1,34 @@
+"""`list`: which ops there are, and how each is checked."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from formal.catalog import load_models
+from formal.lang.binding import definition_of, dialect_of, first_line
+from formal.pipelines import DIALECT_FILES
+from formal.sources import Selection, open_source
+
+
+class Listed(Struct, frozen=True):
+    op: str
+    how: str
+    summary: str
+
+
+def list_ops(
+    llvm: Selection = Selection(), *, everything: bool = False, models: Sequence[str | Path] = ()
+) -> list[Listed]:
+    """The modelled ops, which needs no toolchain; with `everything`, each op of the toolchain."""
+    modelled = load_models(models)
+    if not everything and llvm.llvm is None and llvm.record is None:
+        return [Listed(name, "model", first_line(op)) for name, op in modelled.items()]
+    with open_source(llvm) as source:
+        defined = {name: definition_of(op, source.dialect) for name, op in modelled.items()}
+        listed = [Listed(name, "model" if defined[name] else "absent", first_line(modelled[name])) for name in defined]
+        taken = {definition.name for definition in defined.values() if definition}
+        for dialect in sorted({*DIALECT_FILES, *map(dialect_of, modelled)}) if everything else ():
+            names = source.dialect(dialect).ops
+            listed += [Listed(name, "unchecked", "It has no model.") for name in names if name not in taken]
+    return sorted(listed, key=lambda entry: entry.op)

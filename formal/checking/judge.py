@@ -1,0 +1,103 @@
+"""Proves and observes the theorems of one op."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from formal.checking.report import Intrinsics, OpReport, Status, TheoremResult
+from formal.errors import ToolError
+from formal.facts import Observations, Probe
+from formal.findings.finding import Finding
+from formal.findings.grouping import Group, findings_of, group_faults
+from formal.findings.known import KnownFindings
+from formal.lang.model import Model
+from formal.logic.solver import Undecided
+from formal.proofs import OBSERVED, PROVED
+from formal.proofs.theorem import Behaviour, Fault, Specification, Theorem
+from formal.search.guided import Extent
+from formal.sources.base import Replay, Source
+
+About = TypeVar("About")
+
+_MOST_REPLAY_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """All that is known of one op in one release."""
+
+    report: OpReport
+    findings: tuple[Finding, ...] = ()
+    specification: Specification | None = None
+    behaviour: Behaviour | None = None
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    results: list[TheoremResult]
+    faults: dict[str, list[Fault]]
+
+
+def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | None) -> Judgement:
+    """With no extent, only the proved theorems."""
+    observations, replay = source.observe(model, extent) if extent else (None, None)
+    table = source.table(model.pipeline) if model.tabled else ()
+    spec = Specification(model, {entry.name: entry for entry in table})
+    proved = _state(PROVED, spec, model, "proved")
+    groups = group_faults(model, proved.faults, known)
+    if observations is None:
+        reason = f"the record has no observations of {model.name}"
+        unobserved = [TheoremResult(t.name, "skipped", reason) for t in OBSERVED if extent and t.applies(model)]
+        report = OpReport(
+            model.name,
+            theorems=(*proved.results, *unobserved),
+            intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent)),
+            skipped=(reason,) if extent else (),
+        )
+        return Judgement(report, tuple(findings_of(groups, None)), spec)
+
+    seen, observed, observed_groups = _confirmed(spec, observations, known, replay)
+    report = OpReport(
+        model.name,
+        evidence=observations.evidence,
+        probed=observations.probed,
+        accepted=observations.accepted,
+        theorems=(*proved.results, *observed.results),
+        intrinsics=Intrinsics(
+            tuple(sorted(seen.reached)), tuple(e.name for e in spec.family if e.name not in seen.reached)
+        ),
+        unsupported=sum(p.verdict == "rejected" and not seen.could_lower(p.config) for p in seen.legal),
+        avoided=observations.avoided,
+        skipped=tuple(sorted({p.trace.skipped for p in seen.legal if p.trace and p.trace.skipped})),
+    )
+    return Judgement(report, tuple(findings_of([*groups, *observed_groups], seen)), spec, seen)
+
+
+def _state(theorems: Sequence[Theorem[About]], about: About, model: Model, success: Status) -> _Outcome:
+    outcome = _Outcome([], {})
+    for theorem in theorems:
+        if theorem.applies(model):
+            try:
+                outcome.faults[theorem.name] = faults = list(theorem.counterexamples(about))
+                outcome.results.append(TheoremResult(theorem.name, "refuted" if faults else success))
+            except Undecided as error:
+                outcome.results.append(TheoremResult(theorem.name, "unknown", str(error)))
+    return outcome
+
+
+def _confirmed(
+    spec: Specification, observations: Observations, known: KnownFindings, replay: Replay | None
+) -> tuple[Behaviour, _Outcome, list[Group]]:
+    """Judge the observations, after each finding's reproducer has shown its fault on its own."""
+    for _ in range(_MOST_REPLAY_ROUNDS):
+        seen = Behaviour(spec, observations)
+        outcome = _state(OBSERVED, seen, spec.model, "held")
+        groups = group_faults(spec.model, outcome.faults, known)
+        unconfirmed: list[Probe] = [p for group in groups if (p := group.shown.probe) and not p.alone]
+        if replay is None or not unconfirmed:
+            return seen, outcome, groups
+        replayed = {probe.config: replay(probe) for probe in unconfirmed}
+        observations = replace(observations, probes=tuple(replayed.get(p.config, p) for p in observations.probes))
+    raise ToolError(f"the tools keep answering differently for {spec.model.name} alone than in a batch")

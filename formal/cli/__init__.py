@@ -1,0 +1,44 @@
+"""The command line. No other package prints or exits. Each command is one module with `register`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from formal.cli import check, list_ops, prove, record
+from formal.errors import FormalError
+
+_COMMANDS = (check, list_ops, prove, record)
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog="formal",
+        description="States the legality of MLIR's GPU ops once, in Z3, and holds real LLVM to it.",
+        epilog="Exit status: 0 no new finding, 1 a new finding, 2 no verdict.",
+    )
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
+    for command in _COMMANDS:
+        command.register(commands)
+    return root
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(argv)
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has had enough. Keep the interpreter from flushing into the closed pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0 if options.streams else 2
+    except (FormalError, OSError) as error:
+        print(f"formal: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("formal: interrupted", file=sys.stderr)
+        return 2
+    return status

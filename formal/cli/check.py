@@ -1,0 +1,32 @@
+"""`formal check`."""
+
+import argparse
+
+import formal
+from formal.cli.options import Commands, add_ops, add_toolchain, add_verdict, command, print_verdict, selection
+
+
+def register(commands: Commands) -> None:
+    summary = "prove and observe the theorems, and print the findings"
+    parser = command(commands, "check", run, summary, "formal check nvvm.mma.sync --llvm build")
+    add_ops(parser)
+    add_verdict(parser)
+    parser.add_argument("--exhaustive", action="store_true", help="run every configuration, not a guided choice")
+    parser.add_argument("--within", metavar="EXPR", help="search only where this condition holds")
+    add_toolchain(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from formal.cli.progress import progress_bar
+
+    with progress_bar() as progress:
+        report = formal.check(
+            options.ops,
+            selection(options),
+            known=not options.no_known,
+            exhaustive=options.exhaustive,
+            within=options.within,
+            models=options.models,
+            progress=progress,
+        )
+    return print_verdict(report, options)

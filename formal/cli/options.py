@@ -1,0 +1,73 @@
+"""What several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+import formal
+
+if TYPE_CHECKING:
+    from formal.checking.report import Report
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], int], summary: str, example: str
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"example:\n  {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    # A command that `streams` has lost nothing when its reader stops early.
+    parser.set_defaults(run=run, streams=False)
+    return parser
+
+
+def add_ops(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ops", nargs="*", metavar="OP", help="a name, a glob or a dialect (default: all modelled ops)")
+
+
+def add_toolchain(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("toolchain (default: mlir-opt on PATH, else the newest shipped record)")
+    group.add_argument("--llvm", metavar="DIR|N", help="a prefix, its bin or a build tree; or a release number")
+    group.add_argument("--record", metavar="FILE|N", help="a saved or a shipped record; runs no tool")
+    group.add_argument("--jobs", "-j", type=int, metavar="N", help="tools to run at once (default: all cores)")
+    group.add_argument("--timeout", type=float, metavar="S", help="seconds that one run of a tool may take")
+    parser.add_argument("--models", action="append", default=[], metavar="PATH", help="a file or folder of models")
+
+
+def add_verdict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--no-known", action="store_true", help="ignore the shipped list of known findings")
+    parser.add_argument("--strict", action="store_true", help="fail on known findings and on skipped stages too")
+
+
+def selection(options: argparse.Namespace) -> formal.Selection:
+    limits = {} if options.timeout is None else {"timeout": options.timeout}
+    return formal.Selection(options.llvm, options.record, options.jobs, **limits)
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def print_verdict(report: Report, options: argparse.Namespace) -> int:
+    from formal.reports.json import as_json
+    from formal.reports.text import as_text
+    from formal.sources import in_ci
+
+    sys.stdout.write(as_json(report) if options.format == "json" else as_text(report, wants_colour()))
+    status = report.exit_status(options.strict, in_ci())
+    if status == 2:
+        reasons = report.undecided or [f"a stage was skipped: {reason}" for reason in report.skipped]
+        print(f"formal: no verdict: {'; '.join(reasons)}", file=sys.stderr)
+    return status

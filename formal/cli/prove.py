@@ -1,0 +1,18 @@
+"""`formal prove`."""
+
+import argparse
+
+import formal
+from formal.cli.options import Commands, add_ops, add_toolchain, add_verdict, command, print_verdict, selection
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "prove", run, "prove the theorems that run no probe", "formal prove --record 22")
+    add_ops(parser)
+    add_verdict(parser)
+    add_toolchain(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    report = formal.prove(options.ops, selection(options), known=not options.no_known, models=options.models)
+    return print_verdict(report, options)

@@ -1,0 +1,118 @@
+"""What is read and observed of a toolchain. A record stores exactly these values."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+Value: TypeAlias = bool | int | str | None
+Verdict: TypeAlias = Literal["accepted", "rejected", "crashed"]
+Evidence: TypeAlias = Literal["exhaustive", "guided", "sampled", "none"]
+AttributeKind: TypeAlias = Literal["enum", "flags", "bool", "unit", "int", "struct", "int-array", "type", "other"]
+Kind: TypeAlias = Literal[
+    "wrong-output",
+    "crash",
+    "invalid-ir",
+    "not-lowered",
+    "cannot-select",
+    "illegal-ptx",
+    "illegal-spirv",
+    "accepted-illegal",
+    "legal-rejected",
+    "unreachable-intrinsic",
+    "inconsistent-model",
+]
+
+
+class AttributeDefinition(Struct, frozen=True, omit_defaults=True):
+    """`syntax` writes a value: `{}` stands for it, and `{number}` for an enum case's number."""
+
+    name: str
+    kind: AttributeKind
+    syntax: str = "{}"
+    optional: bool = False
+    default: Value = None
+    cases: dict[str, int] = {}
+    separator: str = "|"
+    parts: tuple[str, ...] = ()
+    bits: int = 32
+
+
+class ValueDefinition(Struct, frozen=True, omit_defaults=True):
+    """An operand or a result."""
+
+    name: str
+    arity: Literal["one", "optional", "variadic"] = "one"
+
+
+class OpDefinition(Struct, frozen=True, omit_defaults=True):
+    name: str
+    attributes: tuple[AttributeDefinition, ...] = ()
+    operands: tuple[ValueDefinition, ...] = ()
+    results: tuple[ValueDefinition, ...] = ()
+    traits: tuple[str, ...] = ()
+    # The property that holds the operands' counts, for an op with several variadic ones.
+    segments: str = ""
+    # False in dialects that still keep their attributes in the plain dictionary.
+    properties: bool = True
+    # `File.td:line`, in releases whose TableGen reports it.
+    location: str = ""
+
+
+class Dialect(Struct, frozen=True, omit_defaults=True):
+    name: str
+    ops: dict[str, OpDefinition]
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    """A row of an instruction table. Types are written as MLIR does; `any` is overloaded."""
+
+    name: str
+    parameters: tuple[str, ...]
+    results: tuple[str, ...]
+
+
+class Failure(Struct, frozen=True, array_like=True):
+    """`output` is what the tool printed, and `message` the part that does not depend on the input file."""
+
+    kind: Kind
+    message: str
+    output: str
+
+
+class Trace(Struct, frozen=True, omit_defaults=True):
+    """What became of an accepted configuration further down the toolchain."""
+
+    # The shell pipeline up to the stage that failed, or else the one that printed the instruction.
+    command: str
+    failure: Failure | None = None
+    instruction: str = ""
+    operands: tuple[str, ...] = ()
+    # The opcodes in the assembly, and the pipeline that prints them.
+    assembly: tuple[str, ...] = ()
+    assembly_command: str = ""
+    # Why a stage did not run.
+    skipped: str = ""
+    # The output's line with the instruction; kept only when the configuration ran alone.
+    line: str = ""
+
+
+class Probe(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """One configuration, and what the verifier said of it."""
+
+    config: tuple[Value, ...]
+    verdict: Verdict
+    message: str = ""
+    trace: Trace | None = None
+    alone: bool = False
+
+
+class Observations(Struct, frozen=True):
+    """The probes of one op that matter, and a count of all."""
+
+    fields: tuple[str, ...]
+    evidence: Evidence
+    probed: int
+    accepted: int
+    # Configurations left out because many like them had already crashed or failed.
+    avoided: int
+    probes: tuple[Probe, ...]

@@ -1,0 +1,1 @@
+"""Counterexamples grouped into things to fix, and matched against those already known."""

@@ -1,0 +1,43 @@
+"""A finding: one thing to fix."""
+
+from typing import get_args
+
+from msgspec import Struct
+
+from formal.facts import Kind, Value
+
+# Worst first.
+SEVERITY: dict[Kind, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
+
+
+class Reproducer(Struct, frozen=True):
+    """`command` is a shell pipeline with `%s` for a file that holds `mlir`; `output` is part of what it prints."""
+
+    mlir: str
+    command: str
+    output: str
+
+
+class Finding(Struct, frozen=True):
+    id: str
+    op: str
+    theorem: str
+    kind: Kind
+    known: bool
+    # How many configurations were seen to show it, or how many table entries it is about.
+    count: int
+    where: str
+    summary: str
+    reproducer: Reproducer | None
+    expected: str = ""
+    got: str = ""
+    citation: str = ""
+    # The configuration in the reproducer, or Z3's counterexample.
+    config: dict[str, Value] | None = None
+    intrinsics: tuple[str, ...] = ()
+    # The number of llvm-project's report, if it is known to have one.
+    upstream: int | None = None
+
+    @property
+    def order(self) -> tuple[int, str, str, bool]:
+        return SEVERITY[self.kind], self.op, self.id, self.known

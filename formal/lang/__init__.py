@@ -1,0 +1,18 @@
+"""The modelling language: all that a model imports."""
+
+from formal.lang.attributes import BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
+from formal.lang.instructions import UNDEFINED, Instruction, LowerOp, Name, dotted, flag, joined, sm
+from formal.lang.op import PTX, Citation, Op, lowering, may_reject, meaning, rule, target
+from formal.lang.operands import Operand, Result
+from formal.lang.scope import Reader, Scope
+from formal.lang.sizes import Size, derive, size
+from formal.lang.types import OneOf, Several, Struct, Types, Vector
+from formal.logic.terms import Like, Term, all_of, among, any_of, choose, first, implies, lift, lookup
+
+__all__ = [
+    "PTX", "UNDEFINED", "BoolAttr", "Citation", "EnumAttr", "FlagsAttr", "Instruction", "IntArrayAttr", "IntAttr",
+    "Like", "LowerOp", "Name", "OneOf", "Op", "Operand", "Reader", "Result", "Scope", "Several", "Size", "Struct",
+    "StructAttr", "Term", "TypeAttr", "Types", "Vector", "all_of", "among", "any_of", "choose", "derive", "dotted",
+    "first", "flag", "implies", "joined", "lift", "lookup", "lowering", "may_reject", "meaning", "rule", "size",
+    "sm", "target",
+]

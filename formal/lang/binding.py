@@ -1,0 +1,145 @@
+"""Binds a model's class to the definitions of one release."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from formal.errors import FormalError, ModelError
+from formal.facts import Dialect, OpDefinition
+from formal.lang.attributes import Attribute
+from formal.lang.instructions import Instruction, LowerOp
+from formal.lang.model import Model, Refinement, Rule
+from formal.lang.op import Op
+from formal.lang.operands import Operand, Result
+from formal.lang.scope import Argument, Scope
+from formal.lang.sizes import size
+from formal.logic.space import Space
+from formal.logic.terms import Field, Term, any_of, lift, substitution, variable
+
+Dialects = Callable[[str], Dialect]
+
+
+def dialect_of(op_name: str) -> str:
+    return op_name.partition(".")[0]
+
+
+def definition_of(op: type[Op], dialects: Dialects) -> OpDefinition | None:
+    """The op's definition under its present or an earlier name; None if the release lacks it."""
+    ops = dialects(dialect_of(op.name)).ops
+    return next((ops[name] for name in (op.name, *op.earlier_names) if name in ops), None)
+
+
+def bind(op: type[Op], dialects: Dialects) -> Model | None:
+    """None if the release lacks the op."""
+    definition = definition_of(op, dialects)
+    if definition is None:
+        return None
+    with model_mistakes(f"the model of {op.name}"):
+        return _bind(op, definition, dialects)
+
+
+@contextmanager
+def model_mistakes(subject: str) -> Iterator[None]:
+    """Report an exception with the line of the model that it came from."""
+    try:
+        yield
+    except FormalError:
+        raise
+    except Exception as error:
+        engine = [Path(__file__).parents[1] / part for part in ("lang", "logic")]
+        frames = [
+            frame
+            for frame in traceback.extract_tb(error.__traceback__)
+            if Path(frame.filename).parent not in engine and not frame.filename.endswith(("functools.py", ">"))
+        ]
+        place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+        raise ModelError(f"{place}in {subject}: {error}") from error
+
+
+def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects) -> Model:
+    members = {name: member for base in reversed(op.__mro__) for name, member in vars(base).items()}
+    instance = op()
+    arguments: list[Argument[Any]] = []
+    positions: dict[str, range] = {}
+    fields: list[Field] = []
+    constraints: list[Term] = []
+    declared = [(key, member) for key, member in members.items() if isinstance(member, Argument)]
+    # Attributes come first, and descriptions prefer earlier fields.
+    for key, member in sorted(declared, key=lambda entry: not isinstance(entry[1], Attribute)):
+        argument, scope = deepcopy(member), Scope(member.name)
+        setattr(instance, key, argument.bind(scope, definition))
+        arguments.append(argument)
+        positions[argument.name] = range(len(fields), len(fields) + len(scope.fields))
+        fields += scope.fields
+        constraints += scope.constraints
+
+    def marked(role: str) -> dict[str, Any]:
+        return {key: member for key, member in members.items() if getattr(member, "role", None) == role}
+
+    def answers(role: str) -> list[Any]:
+        return [method(instance) for method in marked(role).values()]
+
+    attributes = tuple(a for a in arguments if isinstance(a, Attribute))
+    meaning = {fields[i].name: variable(fields[i]) for a in attributes for i in positions[a.name]}
+    for replaced in answers("meaning"):
+        meaning |= {key: lift(value) for key, value in replaced.items()}
+    mapped = next(reversed(answers("lowering")), None)
+    model = Model(
+        name=op.name,
+        summary=first_line(op),
+        definition=definition,
+        pipeline=op.pipeline or dialect_of(op.name),
+        space=Space(tuple(fields), tuple(constraints)),
+        attributes=attributes,
+        operands=tuple(a for a in arguments if isinstance(a, Operand)),
+        results=tuple(a for a in arguments if isinstance(a, Result)),
+        positions=positions,
+        rules=tuple(_rule(key, method, instance) for key, method in marked("rule").items()),
+        instruction=mapped if isinstance(mapped, Instruction) else None,
+        refinement=None,
+        family=op.family,
+        tabled=op.family is not None,
+        target=lift(next(reversed(answers("target")), None)),
+        meaning=tuple(meaning.values()),
+        may_reject=any_of(answers("may_reject")),
+        sizes={key: getattr(instance, key) for key, member in members.items() if isinstance(member, size)},
+    )
+    return _compose(model, mapped, dialects) if isinstance(mapped, LowerOp) else model
+
+
+def _rule(name: str, method: Any, instance: Op) -> Rule:
+    term = method(instance)
+    if not isinstance(term, Term) or term.sort != "bool":
+        code = method.__code__
+        raise ModelError(f"{code.co_filename}:{code.co_firstlineno}: the rule {name} must return a condition")
+    return Rule(name, first_line(method), method.citation, term)
+
+
+def first_line(documented: object) -> str:
+    return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].split())
+
+
+def _compose(model: Model, mapped: LowerOp, dialects: Dialects) -> Model:
+    """Take over the lower op's instruction and target, restated over the higher op's fields."""
+    lower = bind(mapped.op, dialects)
+    if lower is None or lower.instruction is None:
+        return model
+    plainest = {field.name: field.values[0] for field in lower.space.fields}
+    restate = substitution({name: lift(value) for name, value in {**plainest, **mapped.fields}.items()})
+    assembly = lower.instruction.assembly
+    return replace(
+        model,
+        instruction=Instruction(
+            lower.instruction.name.changed(restate),
+            mapped.operands,
+            assembly=assembly.changed(restate) if assembly else None,
+        ),
+        refinement=Refinement(lower.name, tuple(replace(r, term=restate(r.term)) for r in lower.rules)),
+        tabled=lower.tabled,
+        target=restate(lower.target),
+    )

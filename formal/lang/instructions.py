@@ -1,0 +1,120 @@
+"""What a configuration lowers to: a name made of terms, and operands in order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from formal.lang.types import Types
+from formal.logic.terms import Config, Like, Term, all_of, any_of, choose, lift, possible
+
+if TYPE_CHECKING:
+    from formal.lang.op import Op
+
+# The default for a table in a map. `lowering-total` proves that no legal configuration reaches it.
+UNDEFINED = "?"
+
+
+@dataclass(frozen=True, eq=False)
+class Name:
+    """The values of some terms, written one after another. An absent value writes nothing."""
+
+    parts: tuple[Term, ...]
+
+    def changed(self, change: Callable[[Term], Term]) -> Name:
+        return Name(tuple(map(change, self.parts)))
+
+    @property
+    def undefined(self) -> Term:
+        return any_of(
+            part == value
+            for part in self.parts
+            for value in possible(part) or ()
+            if isinstance(value, str) and UNDEFINED in value
+        )
+
+    def readings(self, text: str) -> list[Config]:
+        """Every tuple of values that spells `text`."""
+        options = [possible(part) if part.sort == "symbol" else None for part in self.parts]
+
+        def read(index: int, start: int) -> Iterator[Config]:
+            if index == len(options):
+                yield from [()] * (start == len(text))
+                return
+            values = options[index]
+            if values is None:
+                digits = re.match(r"-?\d*", text[start:])
+                number = digits[0] if digits else ""
+                values = (None, *(int(number[:n]) for n in range(1, len(number) + 1) if number[:n] != "-"))
+            for value in values:
+                if text.startswith(word := spelled((value,)), start):
+                    yield from ((value, *rest) for rest in read(index + 1, start + len(word)))
+
+        return list(dict.fromkeys(read(0, 0)))
+
+    def equals(self, text: str) -> Term:
+        """True where the name is `text`."""
+        return any_of(
+            all_of(part == value for part, value in zip(self.parts, reading, strict=True))
+            for reading in self.readings(text)
+        )
+
+
+def spelled(values: Config) -> str:
+    return "".join([str(value) for value in values if value is not None])
+
+
+def joined(*parts: Like | Name) -> Name:
+    """The parts with nothing between them: `joined("m", m, "n", n)`."""
+    return Name(tuple(t for part in parts for t in (part.parts if isinstance(part, Name) else [lift(part)])))
+
+
+def dotted(start: Like | Name, *segments: Like | Name) -> Name:
+    """The segments with dots between them. An absent segment leaves no dot behind."""
+    parts: list[Term | Name] = []
+    for segment in segments:
+        if isinstance(segment, Name):
+            parts.append(joined(".", segment))
+        elif (term := lift(segment)).sort == "int":
+            parts.append(joined(choose(term.given, "."), term))
+        else:
+            parts.append(term.mapped({value: f".{value}" for value in possible(term) or () if value}))
+    return joined(start, *parts)
+
+
+def flag(condition: Term, word: str) -> Term:
+    """A segment that is there only where the condition holds."""
+    return choose(condition, word)
+
+
+def sm(version: int | str, *, ptx: str) -> str:
+    """An NVIDIA target: `sm("90a", ptx="8.0")`."""
+    return f"sm_{version}+ptx{ptx.replace('.', '')}"
+
+
+@dataclass(frozen=True, eq=False)
+class Instruction:
+    """An intrinsic, or an instruction of the target.
+
+    `operands` are the op's own operands and immediates, in the instruction's order; an absent immediate
+    is left out. `assembly` is the opcode that an intrinsic must in turn become.
+    """
+
+    name: Name
+    operands: tuple[Types | Term, ...]
+    result: Types | None = None
+    assembly: Name | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LowerOp:
+    """Another modelled op, with a value for its fields; those left out take their plainest value.
+
+    `operands` are this op's, in the order in which they reach the instruction.
+    """
+
+    op: type[Op]
+    fields: Mapping[str, Like]
+    operands: tuple[Types | Term, ...]

@@ -1,0 +1,122 @@
+"""A model bound to one release: its space, rules and map as terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from formal.facts import OpDefinition
+from formal.lang.attributes import Attribute
+from formal.lang.instructions import Instruction, spelled
+from formal.lang.op import Citation
+from formal.lang.operands import Operand, Result
+from formal.lang.sizes import Size
+from formal.lang.types import Types
+from formal.logic.evaluate import evaluator, failing_bits, predicate
+from formal.logic.space import Space
+from formal.logic.terms import Config, Term, all_of, choose, lift
+from formal.logic.where import parse_where
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    name: str
+    text: str
+    citation: Citation
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    """The op that a higher one lowers to, with its rules restated over the higher op's fields."""
+
+    op: str
+    rules: tuple[Rule, ...]
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the map says of one configuration."""
+
+    instruction: str
+    operands: tuple[str, ...]
+    assembly: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    summary: str
+    definition: OpDefinition
+    pipeline: str
+    space: Space
+    attributes: tuple[Attribute[object], ...]
+    operands: tuple[Operand[Types], ...]
+    results: tuple[Result[Types], ...]
+    # The positions in a configuration of each argument's fields.
+    positions: dict[str, range]
+    rules: tuple[Rule, ...]
+    instruction: Instruction | None
+    refinement: Refinement | None
+    family: str | None
+    # Whether the instruction is one of the pipeline's table, rather than inline assembly.
+    tabled: bool
+    target: Term
+    meaning: tuple[Term, ...]
+    may_reject: Term
+    sizes: dict[str, Size]
+
+    @cached_property
+    def legal(self) -> Term:
+        """True of exactly the legal configurations."""
+        return all_of([*(rule.term for rule in self.rules), self.space.term])
+
+    def breaking_only(self, broken: Rule) -> Term:
+        return all_of([*(~r.term if r is broken else r.term for r in self.rules), self.space.term])
+
+    @cached_property
+    def broken(self) -> Callable[[Config], int]:
+        """The rules that a configuration breaks, as a bit set; 0 if it is legal."""
+        return failing_bits(self.space.fields, [rule.term for rule in self.rules])
+
+    def rules_in(self, bits: int) -> list[Rule]:
+        return [rule for index, rule in enumerate(self.rules) if bits >> index & 1]
+
+    @cached_property
+    def is_optional(self) -> Callable[[Config], bool]:
+        return predicate(self.space.fields, self.may_reject)
+
+    @cached_property
+    def floor(self) -> Callable[[Config], str]:
+        """The least target of a configuration; empty if the model names none."""
+        evaluate = evaluator(self.space.fields, [self.target])
+        return lambda config: spelled(evaluate(config))
+
+    @cached_property
+    def expected(self) -> Callable[[Config], Expected]:
+        instruction = self.instruction
+        if instruction is None:
+            return lambda config: Expected("", (), "")
+        name, assembly = instruction.name.parts, instruction.assembly.parts if instruction.assembly else ()
+        evaluate = evaluator(self.space.fields, [*chain(name, assembly, map(_operand, instruction.operands))])
+        middle, end = len(name), len(name) + len(assembly)
+
+        def expected(config: Config) -> Expected:
+            values = evaluate(config)
+            operands = tuple([str(value) for value in values[end:] if value is not None])
+            return Expected(spelled(values[:middle]), operands, spelled(values[middle:end]))
+
+        return expected
+
+    def lowers_to(self, config: Config) -> str:
+        return self.refinement.op if self.refinement else self.expected(config).instruction
+
+    def where(self, text: str, any_value: bool = False) -> Term:
+        """A `--where` condition over this model's fields and rules."""
+        return parse_where(text, self.space, {rule.name: rule.term for rule in self.rules}, any_value)
+
+
+def _operand(operand: Types | Term) -> Term:
+    return lift(operand) if isinstance(operand, Term) else choose(operand.present, operand.name)

@@ -1,0 +1,75 @@
+"""The class that a model derives from, and the marks on its methods."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+from formal.lang.instructions import Instruction, LowerOp
+from formal.logic.terms import Like, Term
+
+Condition = TypeVar("Condition", bound=Callable[..., Term])
+Map = TypeVar("Map", bound=Callable[..., Instruction | LowerOp])
+Floor = TypeVar("Floor", bound=Callable[..., Like])
+Meaning = TypeVar("Meaning", bound=Callable[..., Mapping[str, Like]])
+Method = TypeVar("Method")
+
+
+@dataclass(frozen=True)
+class Citation:
+    """Where a rule is stated."""
+
+    document: str
+    section: str
+
+    def __str__(self) -> str:
+        return f"{self.document}, {self.section}"
+
+
+def PTX(section: str) -> Citation:
+    return Citation("PTX ISA", section)
+
+
+class Op:
+    """A model of one op: its arguments as class attributes, and its rules and map as marked methods."""
+
+    name: ClassVar[str]
+    earlier_names: ClassVar[tuple[str, ...]] = ()
+    # A regular expression for all entries of the instruction table that this op is meant to reach.
+    family: ClassVar[str | None] = None
+    # How the op gets to the assembler, if not in the usual way of its dialect.
+    pipeline: ClassVar[str | None] = None
+
+
+def _mark(method: Method, role: str, citation: Citation | None = None) -> Method:
+    vars(method).update(role=role, citation=citation)
+    return method
+
+
+def rule(citation: Citation) -> Callable[[Condition], Condition]:
+    """A condition that every legal configuration meets. The docstring says it in a line."""
+    if not isinstance(citation, Citation):
+        raise TypeError('a rule needs a citation, as in @rule(PTX("cvt"))')
+    return lambda method: _mark(method, "rule", citation)
+
+
+def lowering(method: Map) -> Map:
+    """What a legal configuration lowers to."""
+    return _mark(method, "lowering")
+
+
+def target(method: Floor) -> Floor:
+    """The least target that has a legal configuration."""
+    return _mark(method, "target")
+
+
+def meaning(method: Meaning) -> Meaning:
+    """Which configurations are synonyms: those that agree on these values and on all other attributes.
+
+    A key that names a field stands in for that field.
+    """
+    return _mark(method, "meaning")
+
+
+def may_reject(method: Condition) -> Condition:
+    """Legal configurations that a release is free to refuse, but must lower rightly if it accepts them."""
+    return _mark(method, "may_reject")

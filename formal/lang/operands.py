@@ -1,0 +1,50 @@
+"""An op's operands and results."""
+
+from typing import TypeVar
+
+from formal.facts import OpDefinition, ValueDefinition
+from formal.lang.scope import Argument, Scope
+from formal.lang.types import Types
+from formal.logic.terms import Term, lift
+
+T = TypeVar("T", bound=Types)
+
+
+class _Values(Argument[T]):
+    definition: ValueDefinition | None
+
+    def __init__(self, types: T, *, earlier_names: tuple[str, ...] = ()) -> None:
+        super().__init__(earlier_names=earlier_names)
+        self.types = types
+
+    def _bind(self, scope: Scope, defined: tuple[ValueDefinition, ...]) -> T:
+        self.definition = next((d for d in defined if d.name in (self.name, *self.earlier_names)), None)
+        self.types.name = self.name
+        self.types.bind(scope)
+        if self.definition is None and self.types.present.op != "const":
+            scope.require(~self.types.present)
+        return self.types
+
+
+class Operand(_Values[T]):
+    """With `constants`, the field `NAME.value` says which constant it is, or is absent for a run-time value."""
+
+    def __init__(
+        self, types: T, *, constants: tuple[int, ...] = (), earlier_names: tuple[str, ...] = ()
+    ) -> None:
+        super().__init__(types, earlier_names=earlier_names)
+        self._constants = constants
+
+    def bind(self, scope: Scope, op: OpDefinition) -> T:
+        view = self._bind(scope, op.operands)
+        value: Term = lift(None)
+        if self._constants:
+            value = scope.integer("value", (None, *self._constants), min(self._constants), max(self._constants))
+            scope.require(view.present | ~value.given)
+        view.value = value
+        return view
+
+
+class Result(_Values[T]):
+    def bind(self, scope: Scope, op: OpDefinition) -> T:
+        return self._bind(scope, op.results)

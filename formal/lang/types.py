@@ -1,0 +1,135 @@
+"""The types that an operand or a result may have, as fields."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from formal.lang.scope import Reader, Scope
+from formal.logic.terms import Term, implies, lift
+
+# Well past the 255 registers that a thread has.
+MOST_VALUES = 300
+OVERLOADED = "any"
+
+
+class Types(ABC):
+    """The types of the values that one operand or result stands for."""
+
+    name = ""
+    # For an operand: the constant that it is, if it is one.
+    value: Term
+
+    @abstractmethod
+    def bind(self, scope: Scope) -> None:
+        """Add the fields, and keep their terms as attributes."""
+
+    @abstractmethod
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        """The MLIR type of each value."""
+
+    @property
+    def present(self) -> Term:
+        """True where there is at least one value."""
+        return lift(True)
+
+    def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
+        """Each length of a start of `types` that these values could fill, and when they do."""
+        yield 1, lift(bool(types))
+
+
+class OneOf(Types):
+    """One value, of one of the listed types. With None among them, the value is optional."""
+
+    type: Term
+
+    def __init__(self, *types: str | None) -> None:
+        self._types = types
+
+    def bind(self, scope: Scope) -> None:
+        self.type = scope.choice_or_constant("", self._types)
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        return () if read(self.type) is None else (read(self.type),)
+
+    @property
+    def present(self) -> Term:
+        return self.type.given
+
+    def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
+        yield 0, ~self.present
+        if types:
+            yield 1, self.present if types[0] == OVERLOADED else self.type == types[0]
+
+
+class Several(Types):
+    """`count` values of type `element`, but for the last one, whose type is `last` if that is given."""
+
+    count: Term
+    element: Term
+    last: Term
+
+    def __init__(
+        self, *elements: str, counts: tuple[int, ...] = (0, 1, 2, 3, 4, 8), odd: tuple[str, ...] = ()
+    ) -> None:
+        self._elements, self._counts, self._odd = elements, counts, odd
+
+    def bind(self, scope: Scope) -> None:
+        self.count = scope.integer("count", self._counts, 0, MOST_VALUES)
+        self.element = scope.choice_or_constant("element", self._elements)
+        self.last = scope.choice_or_constant("last", (None, *self._odd))
+        scope.require(implies(self.last.given, (self.count >= 2) & (self.last != self.element)))
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        types: tuple[str, ...] = (read(self.element),) * read(self.count)
+        return (*types[:-1], read(self.last)) if read(self.last) else types
+
+    def all_are(self, element: Term | str) -> Term:
+        """True where every value has this type."""
+        return (self.element == element) & (self.last == lift(None))
+
+    @property
+    def present(self) -> Term:
+        return self.count >= 1
+
+    def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
+        yield 0, self.count == 0
+        for length, kind in enumerate(types, 1):
+            if kind != types[0]:
+                break
+            yield length, (self.count == length) & (kind == OVERLOADED or self.all_are(kind))
+
+
+class Struct(Several):
+    """One LLVM struct of `count` members."""
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        return (f"!llvm.struct<({', '.join(super().spell(read))})>",)
+
+    @property
+    def present(self) -> Term:
+        return lift(True)
+
+
+class Vector(Types):
+    """A vector of `rows` by `columns`. At rank 1 it is flattened, and at rank 3 it ends in a 1."""
+
+    element: Term
+    rows: Term
+    columns: Term
+    rank: Term
+    scalable: Term
+
+    def __init__(self, *elements: str, sizes: tuple[int, ...] = (1, 2, 3, 4, 8)) -> None:
+        self._elements, self._sizes = elements, sizes
+
+    def bind(self, scope: Scope) -> None:
+        self.element = scope.choice_or_constant("element", self._elements)
+        self.rows = scope.integer("rows", self._sizes, 1, MOST_VALUES)
+        self.columns = scope.integer("columns", self._sizes, 1, MOST_VALUES)
+        self.rank = scope.integer("rank", (2, 1, 3), 1, 3)
+        self.scalable = scope.flag("scalable")
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        rows, columns = read(self.rows), read(self.columns)
+        *outer, inner = {1: [rows * columns], 2: [rows, columns], 3: [rows, columns, 1]}[read(self.rank)]
+        sizes = [*outer, f"[{inner}]" if read(self.scalable) else inner]
+        return (f"vector<{'x'.join(map(str, sizes))}x{read(self.element)}>",)

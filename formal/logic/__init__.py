@@ -1,0 +1,1 @@
+"""Constraints over finite and integer fields: terms, the solver, and fast evaluation."""

@@ -1,0 +1,108 @@
+"""Terms compiled to Python, to judge millions of concrete configurations.
+
+No text of a term enters the generated code: values are passed in as objects, and fields are numbered.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from formal.logic.terms import ABSENT, Config, Field, Term, may_be_absent
+
+_INFIX = {"+": "+", "-": "-", "*": "*", "div": "//", "mod": "%", "<=": "<="}
+
+
+class Code:
+    """Python expressions for terms. Values that are computed once wait in `assignments`."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.variables = {field.name: f"v{index}" for index, field in enumerate(fields)}
+        self.row = f"({''.join(f'{name}, ' for name in self.variables.values())})"
+        self.assignments: list[tuple[str, str]] = []
+        self._scope: dict[str, Any] = {}
+        self._names: dict[object, str] = {}
+        self._done: dict[int, tuple[Term, str]] = {}
+
+    def constant(self, value: object) -> str:
+        name = f"c{len(self._scope)}"
+        self._scope[name] = value
+        return name
+
+    def expression(self, term: Term) -> str:
+        if id(term) not in self._done:
+            text = self._translate(term)
+            # Conditions stay inline, where they short-circuit.
+            if term.args and term.sort != "bool":
+                if text not in self._names:
+                    self._names[text] = f"t{len(self._names)}"
+                    self.assignments.append((self._names[text], text))
+                text = self._names[text]
+            self._done[id(term)] = term, text
+        return self._done[id(term)][1]
+
+    def define(self, source: str) -> Any:
+        """The function `run` that the source defines."""
+        exec(source, self._scope)
+        return self._scope["run"]
+
+    def function(self, result: str) -> Any:
+        lines = [f"{self.row} = config", *(f"{name} = {text}" for name, text in self.assignments)]
+        return self.define("\n ".join(["def run(config):", *lines, f"return {result}"]))
+
+    def _translate(self, term: Term) -> str:
+        if term.op == "const":
+            return self._shared(term.data, term.data) if isinstance(term.data, str) else f"({term.data!r})"
+        if term.op == "var":
+            return self.variables[term.data.name]
+        args = [self.expression(arg) for arg in term.args]
+        match term.op:
+            case "not":
+                return f"(not {args[0]})"
+            case "and" | "or":
+                return f"({f' {term.op} '.join(args)})"
+            case "=":
+                return f"({args[0]} == {args[1]})"
+            case "ite":
+                return f"({args[1]} if {args[0]} else {args[2]})"
+            case "among":
+                rows = frozenset(map(_unwrap, term.data))
+                return f"(({', '.join(args)}) in {self._shared(rows, rows)})"
+            case "lookup":
+                table = {_unwrap(row): value for row, value in term.data.items()}
+                get = self._shared(repr(table), table.get)
+                return f"{get}(({', '.join(args[:-1])}), {args[-1]})"
+        left, right = (
+            f"({ABSENT} if {text} is None else {text})" if may_be_absent(arg) else text
+            for arg, text in zip(term.args, args, strict=True)
+        )
+        return f"({left} {_INFIX[term.op]} {right})"
+
+    def _shared(self, key: object, value: object) -> str:
+        key = (type(value), key)
+        if key not in self._names:
+            self._names[key] = self.constant(value)
+        return self._names[key]
+
+
+def _unwrap(row: Config) -> object:
+    return row[0] if len(row) == 1 else row
+
+
+def evaluator(fields: Sequence[Field], terms: Sequence[Term]) -> Callable[[Config], Config]:
+    """A function from a configuration to the values of the terms."""
+    code = Code(fields)
+    run: Callable[[Config], Config] = code.function(f"({''.join(f'{code.expression(t)}, ' for t in terms)})")
+    return run
+
+
+def predicate(fields: Sequence[Field], term: Term) -> Callable[[Config], bool]:
+    code = Code(fields)
+    run: Callable[[Config], bool] = code.function(code.expression(term))
+    return run
+
+
+def failing_bits(fields: Sequence[Field], terms: Sequence[Term]) -> Callable[[Config], int]:
+    """A function to an integer whose bit `i` is set where `terms[i]` is false."""
+    code = Code(fields)
+    bits = [f"(0 if {code.expression(term)} else {1 << index})" for index, term in enumerate(terms)]
+    run: Callable[[Config], int] = code.function(" + ".join(bits) or "0")
+    return run

@@ -1,0 +1,58 @@
+"""The only module that talks to Z3."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import z3
+
+from formal.errors import FormalError
+from formal.logic.smtlib import Script
+from formal.logic.terms import Config, Field, Term
+
+# Counted in Z3's own steps, not in seconds, so that a verdict does not depend on the machine's load.
+STEP_LIMIT = 50_000_000
+_ASSIGNMENT = re.compile(r"\(\|?\$[^ ]+\s+(\(- \d+\)|\w+)\)")
+
+
+class Undecided(FormalError):
+    """Z3 answered `unknown`: neither an example nor a proof that there is none."""
+
+
+class Solver:
+    """Finds configurations that satisfy a term, or proves that there are none. One thread each."""
+
+    def __init__(self) -> None:
+        self._context = z3.Context()
+        self._script = Script()
+        self._defined = 0
+        self._send(f"(set-option :rlimit {STEP_LIMIT})")
+
+    def find(self, term: Term, fields: Sequence[Field] = ()) -> Config | None:
+        """The values of `fields` in some solution; None if Z3 proves that there is no solution."""
+        names = [self._script.variable(field) for field in fields]
+        with self.assuming(term):
+            answer = self._send("(check-sat)").strip()
+            if answer == "unsat":
+                return None
+            if answer != "sat":
+                raise Undecided(f"Z3 answered {answer}: {self._send('(get-info :reason-unknown)').strip()}")
+            values = _ASSIGNMENT.findall(self._send(f"(get-value ({' '.join(names)}))")) if names else []
+        return tuple(self._script.decode(field, text) for field, text in zip(fields, values, strict=True))
+
+    @contextmanager
+    def assuming(self, term: Term) -> Iterator[None]:
+        """Add a term to every question asked inside the block."""
+        self._send(f"(push)(assert {self._script.text(term)})")
+        outside = self._defined
+        try:
+            yield
+        finally:
+            self._send("(pop)")
+            # Z3 has dropped the definitions made inside the block, so they are sent again.
+            self._defined = outside
+
+    def _send(self, commands: str) -> str:
+        text = "".join(self._script.preamble[self._defined :]) + commands
+        self._defined = len(self._script.preamble)
+        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), text))

@@ -1,0 +1,94 @@
+"""Finds the call in a probe's LLVM IR, and traces its operands back to the op's own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from formal.writer import Parameter
+
+# Where a value comes from: an operand and the indices into it, or a constant with no indices.
+Origin = tuple[str, tuple[int, ...]]
+
+_STATEMENT = re.compile(r"^  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)", re.MULTILINE)
+_CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$')
+_ARGUMENT = re.compile(r"(\S+)(?:, (?![^{<\[]*[}>\]])|$)")
+_COPIES = ("bitcast", "addrspacecast", "freeze")
+_RESULT = "result"
+
+
+@dataclass(frozen=True)
+class Call:
+    instruction: str
+    operands: tuple[str, ...]
+    line: str
+
+
+def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
+    """The function's last call. Operands that arrive whole and in order go by their bare names."""
+    origins: dict[str, Origin] = {
+        f"%{index}": (p.operand, () if p.position is None else (p.position,)) for index, p in enumerate(parameters)
+    }
+    assembled: dict[str, dict[tuple[int, ...], Origin]] = {}
+    instruction, line = "", ""
+    operands: list[Origin] = []
+    returned: list[Origin] = []
+
+    def origin(value: str) -> Origin:
+        return origins.get(value) or ("computed" if value[0] == "%" else value, ())
+
+    for name, opcode, rest in _STATEMENT.findall(function):
+        if opcode in ("extractvalue", "extractelement"):
+            source, _, indices = rest[rest.rfind("%") :].partition(", ")
+            if (found := origins.get(source)) and "%" not in indices:
+                origins[name] = found[0], (*found[1], *_indices(indices))
+        elif opcode in _COPIES:
+            origins[name] = origin(rest.rpartition(" to ")[0].rpartition(" ")[2] or rest.rpartition(" ")[2])
+        elif opcode in ("insertvalue", "insertelement"):
+            whole, part, *place = _ARGUMENT.findall(rest)
+            if "%" not in place[0]:
+                pieces = assembled.get(part, {(): origin(part)})
+                at = _indices(", ".join(place))
+                assembled[name] = assembled.get(whole, {}) | {(*at, *inner): o for inner, o in pieces.items()}
+        elif opcode == "call" and (call := _CALL.search(rest)):
+            arguments = [origin(value) for value in _ARGUMENT.findall(call[4])]
+            instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
+            origins[name], line = (_RESULT, ()), f"call {rest}"
+        elif opcode == "ret":
+            returned = [piece for _, piece in sorted(assembled.get(rest.rpartition(" ")[2], {}).items())]
+    shuffled = [f"-> {name}" for name in _names(returned) if name.startswith(f"{_RESULT}[")]
+    return Call(instruction, (*_names(operands), *shuffled), line)
+
+
+def _indices(text: str) -> tuple[int, ...]:
+    return tuple([int(index.rpartition(" ")[2]) for index in text.split(", ")])
+
+
+def _names(origins: Sequence[Origin]) -> list[str]:
+    names = []
+    for source, run in groupby(origins, key=lambda origin: origin[0]):
+        paths = [path for _, path in run]
+        if paths[0] and not any(paths[0]) and paths == sorted(set(paths)):
+            names.append(source)
+        else:
+            names += [source + "".join(f"[{index}]" for index in path) for path in paths]
+    return names
+
+
+def _inline(template: str, constraints: str, arguments: Sequence[Origin]) -> tuple[str, list[Origin]]:
+    """The last instruction of an inline PTX block, with its placeholders resolved."""
+    codes = [code for code in constraints.split(",") if code and code[0] != "~"]
+    outputs = sum(code[0] == "=" for code in codes)
+    slots: dict[str, Origin] = {f"${index}": (_RESULT, (index,)) for index in range(outputs)}
+    for index, (code, argument) in enumerate(zip(codes[outputs:], arguments, strict=False), outputs):
+        slots[f"${index}"] = argument
+        if code.isdigit():
+            slots[f"${code}"] = argument
+    instruction, operands = "", []
+    for statement in re.sub(r"\\0[9A]", " ", template).split(";"):
+        opcode, *words = re.findall(r"[^\s,{}\[\]]+", statement) or [""]
+        if opcode.startswith("setp.ne") and len(words) == 3 and words[2] == "0":
+            slots[words[0]] = slots.get(words[1], (words[1], ()))
+        elif opcode and opcode[0] != ".":
+            instruction, operands = opcode, [slots.get(word, (word, ())) for word in words]
+    return instruction, operands

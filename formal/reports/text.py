@@ -1,0 +1,103 @@
+"""A report for the terminal."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from formal.checking.report import Llvm, OpReport, Report
+from formal.findings.finding import Finding
+
+_CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "33"}
+_STATUS_COLOURS = {"proved": "green", "held": "green", "refuted": "red", "skipped": "yellow", "unknown": "yellow"}
+_MOST_ENTRIES = 3
+_LONGEST_VALUE = 400
+
+
+class Paint:
+    def __init__(self, colour: bool) -> None:
+        self._colour = colour
+
+    def __call__(self, text: str, style: str) -> str:
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self._colour else text
+
+
+def printable(text: str) -> str:
+    """Text from a tool, with nothing in it that a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe_llvm(llvm: Llvm) -> str:
+    return f"LLVM {llvm.version} ({llvm.source}: {llvm.place})"
+
+
+def as_text(report: Report, colour: bool = False) -> str:
+    paint = Paint(colour)
+    blocks = [[paint(describe_llvm(report.llvm), "bold")], [line for op in report.ops for line in _op(op, paint)]]
+    # New findings come last, next to the verdict, where a reader of a long log looks.
+    for group in sorted(_alike(report.findings), key=lambda group: not group[0].known):
+        blocks.append(list(_finding(group, paint)))
+    blocks.append([*(f"undecided: {line}" for line in report.undecided), paint(_verdict(report), "bold")])
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _alike(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """The same fault in several ops, together."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        name = finding.id.removeprefix(finding.op)
+        key = finding.id if finding.reproducer is None else (name, finding.kind, finding.where, finding.citation)
+        groups.setdefault((key, finding.known), []).append(finding)
+    return list(groups.values())
+
+
+def _op(op: OpReport, paint: Paint) -> Iterator[str]:
+    if op.absent:
+        yield f"{paint(op.op, 'bold')}  absent from this release"
+        return
+    facts = [f"{op.evidence}: {op.probed:,} probed", f"{op.accepted:,} accepted"] if op.evidence != "none" else []
+    facts += [f"{op.unsupported:,} unsupported"] if op.unsupported else []
+    facts += [f"{op.avoided:,} left out as like others that failed"] if op.avoided else []
+    if total := len(op.intrinsics.reached) + len(op.intrinsics.unreached):
+        facts.append(f"{len(op.intrinsics.reached)} of {total} intrinsics reached")
+    yield f"{paint(op.op, 'bold')}  {', '.join(facts)}".rstrip()
+    for status, colour in _STATUS_COLOURS.items():
+        if names := [theorem.name for theorem in op.theorems if theorem.status == status]:
+            yield f"  {paint(f'{status:<8}', colour)}  {', '.join(names)}"
+
+
+def _finding(group: Sequence[Finding], paint: Paint) -> Iterator[str]:
+    finding = group[0]
+    state = "new" if not finding.known else "known" + (f", llvm-project {finding.upstream}" if finding.upstream else "")
+    ops = ", ".join(member.op for member in group)
+    yield f"{paint(finding.kind, 'yellow' if finding.known else 'red')}  {paint(ops, 'bold')}  ({state})"
+    yield f"  {printable(finding.summary)}"
+    rows = []
+    if finding.intrinsics:
+        more = len(finding.intrinsics) - _MOST_ENTRIES
+        rows.append(("entries", ", ".join(finding.intrinsics[:_MOST_ENTRIES]) + f" and {more} more" * (more > 0)))
+    elif finding.where != "false":
+        count = counted(sum(member.count for member in group), "configuration")
+        rows.append(("where", f"{_cut(finding.where)}  [{count}]"))
+    rows.append(("expected", finding.expected + (f"  [{finding.citation}]" if finding.citation else "")))
+    rows.append(("got", _cut(finding.got)))
+    if finding.reproducer:
+        rows.append(("see it", finding.reproducer.command.replace("%s", "probe.mlir")))
+        if not finding.known:
+            rows.append(("probe.mlir", finding.reproducer.mlir.rstrip()))
+    rows.append(("id", finding.id))
+    for label, value in rows:
+        if value:
+            yield f"  {paint(f'{label:<10}', 'dim')}  " + printable(value).replace("\n", "\n" + " " * 14)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (whole in --format json)"
+
+
+def _verdict(report: Report) -> str:
+    new = sum(not finding.known for finding in report.findings)
+    line = f"{counted(new, 'new finding')}, {len(report.findings) - new} known, in {describe_llvm(report.llvm)}"
+    return line + (f"; skipped: {'; '.join(report.skipped)}" if report.skipped else "")

@@ -1,0 +1,1 @@
+"""Chooses which configurations to run, and runs them."""

@@ -1,0 +1,241 @@
+"""The search of one op's space: whole if it is small, else guided by the rules and by what is accepted."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from random import Random
+
+from formal.errors import UsageError
+from formal.facts import Evidence, Observations, Probe
+from formal.lang.model import Model
+from formal.logic.describe import describe
+from formal.logic.listing import Listing
+from formal.logic.solver import Solver
+from formal.logic.terms import Config, Term, Value, all_of, lift
+from formal.search.holes import accepting_holes, crashing_holes, refusals_of
+from formal.search.neighbours import Neighbours
+from formal.search.prober import Prober
+from formal.search.variety import plainness, varied
+from formal.tools.diagnostics import normalised
+from formal.tools.toolchain import Toolchain
+
+MOST_EXHAUSTIVE = 2_000_000
+_STEPS = 1_000_000
+# An integer with more values than this is tried only at its boundaries.
+_WIDEST = 64
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many configurations each part of the search may run."""
+
+    whole_space: int = 5_000
+    legal: int = 20_000
+    legal_sample: int = 1_000
+    all_witnesses: int = 1_500
+    witness_sample: int = 150
+    random_sample: int = 500
+    wide_neighbours: int = 30_000
+    near_neighbours: int = 120_000
+    witnesses_followed: int = 6
+
+
+# Splitting the input costs over ten times as much for each probe.
+_SPLIT_EFFORT = Effort(all_witnesses=300, witness_sample=100, wide_neighbours=12_000, near_neighbours=4_000)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Which part of the space to search: `within` is a `--where` condition."""
+
+    exhaustive: bool = False
+    within: str | None = None
+
+
+class Search:
+    def __init__(self, tools: Toolchain, model: Model, extent: Extent, progress: Callable[[int], None]) -> None:
+        self._tools, self._model, self._extent = tools, model, extent
+        self._prober = Prober(tools, model, progress)
+        self._effort = _SPLIT_EFFORT if self._prober.verifier.mode.split else Effort()
+        self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
+        self._fields = model.space.fields
+        self._random = Random(model.name)
+
+    def run(self) -> Observations:
+        everything = self._listing(lift(True), widest=_WIDEST)
+        if self._extent.exhaustive:
+            everything = self._listing(lift(True), self._probe_values, widest=1024)
+            whole = everything.head(MOST_EXHAUSTIVE, 50 * MOST_EXHAUSTIVE)
+            if whole is None:
+                raise UsageError(
+                    f"{self._model.name} has more than {MOST_EXHAUSTIVE:,} configurations, the limit of"
+                    " --exhaustive. Cut its space down with --within."
+                )
+        else:
+            whole = None if everything.sampled else everything.head(self._effort.whole_space, _STEPS)
+        self._prober.verify(self._legal[0])
+        if whole is None:
+            self._explore(everything)
+        else:
+            self._prober.verify(varied(self._fields, whole)[0])
+        self._follow()
+        complete = whole is not None and not everything.sampled and not self._prober.avoided
+        return self._observations("exhaustive" if complete else "guided")
+
+    def alone(self, probe: Probe) -> Probe:
+        return self._prober.alone(probe.config, self._target(probe.config) if probe.trace else None)
+
+    def _listing(
+        self, formula: Term, extra: dict[str, tuple[Value, ...]] | None = None, widest: int = _WIDEST
+    ) -> Listing:
+        return Listing(self._space, formula, widest, extra)
+
+    @cached_property
+    def _legal(self) -> tuple[list[Config], int]:
+        """The legal configurations to run, and how many at the front represent all."""
+        listing = self._listing(self._model.legal)
+        found = listing.head(self._effort.legal, _STEPS)
+        if found is None:
+            drawn, _ = varied(self._fields, listing.draws(4 * self._effort.legal_sample, self._random))
+            found = drawn[: self._effort.legal_sample]
+        return varied(self._fields, found or self._solved(self._model.legal))
+
+    @cached_property
+    def _probe_values(self) -> dict[str, tuple[Value, ...]]:
+        """Each field's probe values, and the least and the greatest that are legal."""
+        values = {field.name: field.values for field in self._fields}
+        for field, column in zip(self._fields, zip(*self._legal[0], strict=True), strict=False):
+            if field.sort == "int" and (numbers := [value for value in column if isinstance(value, int)]):
+                values[field.name] = tuple(dict.fromkeys([*field.values, min(numbers), max(numbers)]))
+        return values
+
+    def _solved(self, formula: Term) -> list[Config]:
+        """Z3's example, for a formula whose solutions lie away from the probe values."""
+        found = Solver().find(all_of([formula, self._space.term]), self._fields)
+        return [] if found is None else [found]
+
+    def _explore(self, everything: Listing) -> None:
+        effort, (legal, representatives) = self._effort, self._legal
+        neighbours = Neighbours(self._model, self._space, self._probe_values)
+        witnesses = []
+        for rule in self._model.rules:
+            formula = self._model.breaking_only(rule)
+            listing = self._listing(formula, self._probe_values)
+            found = listing.head(effort.all_witnesses, _STEPS // 10)
+            if found is None:
+                found = listing.draws(effort.witness_sample, self._random)
+            witnesses += found or self._solved(formula)
+        self._prober.verify(self._shuffled(witnesses))
+        accepted_first = sorted(legal[:representatives], key=lambda config: not self._is_accepted(config))
+        self._verify_some(map(neighbours.wide, [*accepted_first, *legal[representatives:]]), effort.wide_neighbours)
+        self._verify_some(map(neighbours.near, legal), effort.near_neighbours)
+        self._prober.verify(everything.draws(effort.random_sample, self._random))
+        expanded: set[tuple[str, int]] = set()
+        while fresh := [hole for hole in self._holes() if hole not in expanded]:
+            expanded.update(fresh)
+            self._prober.verify(self._shuffled(c for hole in fresh for c in self._around(neighbours, *hole)))
+
+    def _verify_some(self, groups: Iterable[Iterator[Config]], budget: int) -> None:
+        unseen = (config for config in chain.from_iterable(groups) if config not in self._prober.answers)
+        self._prober.verify(self._shuffled(dict.fromkeys(islice(unseen, budget))))
+
+    def _shuffled(self, configs: Iterable[Config]) -> list[Config]:
+        """Varied early waves show which configurations crash before many of them are run."""
+        shuffled = list(configs)
+        front = self._random.sample(shuffled, min(len(shuffled), 2048))
+        return list(dict.fromkeys([*front, *shuffled]))
+
+    def _around(self, neighbours: Neighbours, verdict: str, bits: int) -> Iterator[Config]:
+        """Neighbours that map a hole's extent, or break fewer of its rules."""
+        members, _ = varied(self._fields, self._prober.seen[verdict][bits])
+        for config in chain.from_iterable(map(neighbours.wide, members[:8])):
+            broken = self._model.broken(config)
+            if verdict == "accepted" or (broken != bits and broken & bits == broken):
+                yield config
+
+    def _holes(self) -> list[tuple[str, int]]:
+        seen = self._prober.seen
+        return [
+            *(("accepted", bits) for bits in accepting_holes(seen["accepted"])),
+            *(("crashed", bits) for bits in crashing_holes(seen["crashed"])),
+        ]
+
+    def _is_accepted(self, config: Config) -> bool:
+        return self._prober.answers.get(config, ("",))[0] == "accepted"
+
+    @cached_property
+    def _best_target(self) -> str:
+        floors = sorted(set(map(self._model.floor, self._legal[0])))
+        return self._prober.pipeline.most_capable(self._tools, floors) if floors else ""
+
+    def _target(self, config: Config) -> str:
+        """A legal configuration must work at its floor. An illegal one must not fail for want of a target."""
+        return self._best_target if self._model.broken(config) else self._model.floor(config)
+
+    def _follow(self) -> None:
+        prober, expected = self._prober, self._model.expected
+        accepted, representatives = varied(self._fields, prober.seen["accepted"].get(0, []))
+        prober.follow(accepted[:representatives], self._target, thorough=True)
+        # Synonyms side by side share a batch, in which they are selected and assembled once.
+        rest = sorted(accepted[representatives:], key=lambda config: repr(expected(config)))
+        prober.follow(rest, self._target, thorough=False)
+
+        # A witness that also has a fault of legal configurations would show that fault, not its hole's.
+        traced = [config for config in accepted if config in prober.traces]
+        failing = describe(
+            self._fields,
+            [config for config in traced if prober.traces[config].failure],
+            [config for config in traced if not prober.traces[config].failure],
+        )
+        witnesses = []
+        for bits in accepting_holes(prober.seen["accepted"]) if self._legal[0] else ():
+            members = prober.seen["accepted"][bits]
+            clean = [config for config in members if not failing.holds(config)] or members
+            plainest = min(clean, key=lambda config: plainness(self._fields, config))
+            witnesses += [plainest, *varied(self._fields, clean)[0][: self._effort.witnesses_followed - 1]]
+        prober.follow_anyway(list(dict.fromkeys(witnesses)), self._target)
+
+    def _observations(self, evidence: Evidence) -> Observations:
+        prober = self._prober
+        kept = [config for verdict in sorted(prober.seen) for config in prober.seen[verdict].get(0, [])]
+        unrelated = refusals_of(Probe(config, *prober.answers[config]) for config in kept)
+        for verdict, bits in self._holes():
+            others = [c for v in sorted(prober.seen) if v != verdict for c in prober.seen[v].get(bits, [])]
+            others = [config for config in others if prober.answers[config][1] not in unrelated]
+            kept += [*prober.seen[verdict][bits], *self._boundary(prober.seen[verdict][bits], others)]
+        kept += self._refusals()
+        ordered = sorted(set(kept), key=lambda config: [(value is not None, value) for value in config])
+        return Observations(
+            fields=self._model.space.names,
+            evidence=evidence,
+            probed=len(prober.answers),
+            accepted=sum(map(len, prober.seen["accepted"].values())),
+            avoided=len(prober.avoided),
+            probes=tuple(Probe(c, *prober.answers[c], prober.traces.get(c)) for c in ordered),
+        )
+
+    def _boundary(self, inside: Sequence[Config], outside: Sequence[Config]) -> list[Config]:
+        """Enough of the configurations outside a hole that its description excludes them all."""
+        kept: list[Config] = []
+        while escaped := list(filter(describe(self._fields, inside, kept).holds, outside)):
+            kept += varied(self._fields, escaped)[0][: max(200, len(kept))]
+        return kept
+
+    def _refusals(self) -> list[Config]:
+        """The plainest refused witnesses of each rule, and one of each further diagnostic."""
+        answers, rejected = self._prober.answers, self._prober.seen["rejected"]
+        kept: list[Config] = []
+        diagnostics: set[str] = set()
+        for bits in sorted(rejected, key=lambda bits: (bits.bit_count(), bits)):
+            by_message: dict[str, list[Config]] = {}
+            for config in rejected[bits]:
+                by_message.setdefault(answers[config][1], []).append(config)
+            by_diagnostic: dict[str, list[Config]] = {}
+            for message, configs in by_message.items():
+                by_diagnostic.setdefault(normalised(message), []).extend(configs[:50])
+            for diagnostic, configs in by_diagnostic.items():
+                if bits.bit_count() == 1 or diagnostic not in diagnostics:
+                    kept.append(min(configs[:500], key=lambda config: plainness(self._fields, config)))
+                diagnostics.add(diagnostic)
+        return kept

@@ -1,0 +1,136 @@
+"""Runs configurations in waves of batches, and keeps what was seen of each.
+
+Waves and batches have fixed sizes, so the result does not depend on the number of jobs.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from formal.facts import Probe, Trace
+from formal.lang.model import Model
+from formal.logic.terms import Config
+from formal.pipelines import pipeline_named
+from formal.search.avoidance import Avoidance
+from formal.tools.toolchain import Toolchain
+from formal.tools.verifier import Answer, Verifier
+from formal.writer import Writer
+
+T = TypeVar("T")
+
+_FIRST_WAVE = 512
+_LARGEST_WAVE = 65_536
+_VERIFIER_BATCH = 8192
+_PIPELINE_BATCH = 400
+# Failures that a batch reports all at once, and so cost nothing to find.
+_CHEAP = ("illegal-ptx", "illegal-spirv")
+
+
+class Prober:
+    def __init__(self, tools: Toolchain, model: Model, progress: Callable[[int], None]) -> None:
+        self._tools, self._model, self._progress = tools, model, progress
+        self.pipeline = pipeline_named(model.pipeline)
+        self.verifier = Verifier(tools, self.pipeline.verifier)
+        self._writer = Writer(model, self.pipeline.frame)
+        self._crashes = Avoidance(patience=12)
+        self._failures = Avoidance(patience=24)
+        self._messages: dict[Answer, Answer] = {}
+        self.answers: dict[Config, Answer] = {}
+        # The configurations with each verdict, by the rules that they break.
+        self.seen: dict[str, dict[int, list[Config]]] = defaultdict(lambda: defaultdict(list))
+        self.traces: dict[Config, Trace] = {}
+        self.avoided: set[Config] = set()
+
+    def verify(self, configs: Iterable[Config]) -> None:
+        """Put those configurations to the verifier that it has not seen yet."""
+        waiting = [config for config in dict.fromkeys(configs) if config not in self.answers]
+        self.avoided.difference_update(waiting)
+        self._in_waves(waiting, self._verify_wave, self._crashes, _FIRST_WAVE)
+
+    def follow(self, configs: Sequence[Config], target_of: Callable[[Config], str], thorough: bool) -> None:
+        """Send accepted configurations down the pipeline."""
+        waiting = [config for config in configs if config not in self.traces]
+        self._in_waves(waiting, lambda wave: self._follow_wave(wave, target_of, thorough), self._failures, _LARGEST_WAVE)
+
+    def follow_anyway(self, configs: list[Config], target_of: Callable[[Config], str]) -> None:
+        """Send a few configurations down the pipeline, however likely they are to fail."""
+        while configs:
+            configs = self._follow_wave(configs, target_of, thorough=True)
+
+    def alone(self, config: Config, target: str | None) -> Probe:
+        """Run one configuration as its reproducer does; down the pipeline too if there is a target."""
+        verdict, message = self.verifier.alone(self._writer, config)
+        trace = None
+        if verdict == "accepted" and target is not None:
+            [trace] = self.pipeline.follow(self._tools, self._writer, [config], target, True)
+        return Probe(config, verdict, message, trace, alone=True)
+
+    def _in_waves(
+        self, waiting: list[Config], run: Callable[[list[Config]], list[Config]], avoidance: Avoidance, size: int
+    ) -> None:
+        """`run` returns what it left over. What is put off gets another look at the end, on more evidence."""
+        broken = self._model.broken
+        put_off: list[Config] = []
+        while waiting:
+            wave: list[Config] = []
+            taken = 0
+            while len(wave) < size and taken < len(waiting):
+                chunk = waiting[taken : taken + size]
+                taken += size
+                if avoidance.active:
+                    for config in chunk:
+                        (put_off if avoidance.avoids(config, broken(config)) else wave).append(config)
+                else:
+                    wave += chunk
+            left_over = run(wave) if wave else []
+            waiting = left_over + waiting[taken:]
+            size = _FIRST_WAVE if left_over else min(size * 8, _LARGEST_WAVE)
+            if not waiting and wave:
+                waiting, put_off = put_off, []
+        self.avoided.update(put_off)
+
+    def _verify_wave(self, wave: list[Config]) -> list[Config]:
+        batches = _batches(wave, min(_VERIFIER_BATCH, max(len(wave) // 2 + 1, _FIRST_WAVE // 2)))
+        crashed = []
+        for groups in self._tools.runner.map(self._verify_batch, batches):
+            for (answer, bits), configs in groups.items():
+                if answer is None:
+                    continue
+                self.answers.update(dict.fromkeys(configs, self._messages.setdefault(answer, answer)))
+                self.seen[answer[0]][bits] += configs
+                if answer[0] == "crashed":
+                    crashed += [(config, bits) for config in configs]
+                else:
+                    self._crashes.survived(configs, bits)
+        self._crashes.failed(crashed)
+        return [config for config in wave if config not in self.answers]
+
+    def _verify_batch(self, batch: Sequence[Config]) -> dict[tuple[Answer | None, int], list[Config]]:
+        answers = self.verifier.verify(self._writer, batch)
+        self._progress(len(batch) - answers.count(None))
+        groups = defaultdict(list)
+        for key, config in zip(zip(answers, map(self._model.broken, batch), strict=True), batch, strict=True):
+            groups[key].append(config)
+        return groups
+
+    def _follow_wave(self, wave: list[Config], target_of: Callable[[Config], str], thorough: bool) -> list[Config]:
+        groups = defaultdict(list)
+        for config in wave:
+            groups[target_of(config), self._model.broken(config)].append(config)
+        jobs = [(target, batch) for (target, _), group in groups.items() for batch in _batches(group, _PIPELINE_BATCH)]
+        results = self._tools.runner.map(
+            lambda job: self.pipeline.follow(self._tools, self._writer, job[1], job[0], thorough), jobs
+        )
+        for (_, batch), traces in zip(jobs, results, strict=True):
+            self.traces.update((config, trace) for config, trace in zip(batch, traces, strict=True) if trace)
+        legal = [config for config in wave if config in self.traces and not self._model.broken(config)]
+        costly = {c for c in legal if (failure := self.traces[c].failure) and failure.kind not in _CHEAP}
+        self._failures.survived([config for config in legal if config not in costly], 0)
+        self._failures.failed((config, 0) for config in legal if config in costly)
+        return [config for config in wave if config not in self.traces]
+
+
+def _batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """As few batches as fit, of about one size."""
+    count = -(-len(items) // most)
+    return [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]

@@ -1,0 +1,76 @@
+"""Where facts about LLVM come from: a live toolchain, or a record of one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from formal.errors import UsageError
+from formal.sources.base import Source
+from formal.sources.record import Record, shipped_record, shipped_releases
+from formal.tools import locate
+from formal.tools.process import DEFAULT_TIMEOUT, Runner
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which LLVM to use. Each of `llvm` and `record` is a release number or a path."""
+
+    llvm: int | str | Path | None = None
+    record: int | str | Path | None = None
+    jobs: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
+def release_number(choice: int | str | Path) -> int | None:
+    is_number = isinstance(choice, int) or (isinstance(choice, str) and choice.isdecimal())
+    return int(str(choice)) if is_number else None
+
+
+def newest_record() -> Record:
+    return shipped_record(max(shipped_releases()))
+
+
+@contextmanager
+def open_source(selection: Selection, progress: Callable[[int], None] = lambda count: None) -> Iterator[Source]:
+    """The chosen source. On leaving the block, no tool is running any more."""
+    if selection.llvm is not None and selection.record is not None:
+        raise UsageError("choose one of --llvm and --record")
+    if selection.jobs is not None and selection.jobs < 1:
+        raise UsageError("--jobs must be at least 1")
+    if not 0 < selection.timeout < 1e6:
+        raise UsageError("--timeout must be a positive number of seconds")
+    if selection.record is not None:
+        number = release_number(selection.record)
+        yield Record(Path(str(selection.record))) if number is None else shipped_record(number)
+        return
+    installation = _installation(selection.llvm)
+    if installation is None:
+        yield newest_record()
+        return
+    from formal.sources.live import Live
+
+    with closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
+        yield Live(installation, runner, progress)
+
+
+def _installation(llvm: int | str | Path | None) -> locate.Installation | None:
+    if llvm is not None:
+        number = release_number(llvm)
+        return locate.at(Path(str(llvm))) if number is None else locate.release(number)
+    found = locate.on_path()
+    if found is None and in_ci():
+        raise UsageError(
+            "there is no mlir-opt on PATH. CI is set, so a shipped record is not used in its place:"
+            " pass --llvm, or --record if a record is what you mean."
+        )
+    return found
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,36 @@
+"""The questions that a live toolchain and a record both answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Literal
+
+from formal.facts import Dialect, Entry, Observations, Probe
+from formal.lang.model import Model
+from formal.search.guided import Extent
+
+# Runs a probe again on its own.
+Replay = Callable[[Probe], Probe]
+
+
+class Source(ABC):
+    kind: Literal["live", "record"]
+    version: str
+    # Where it is, for people.
+    place: str
+    # How many ops are worth working on at once.
+    jobs: int = 2
+
+    @property
+    def release(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    @abstractmethod
+    def dialect(self, name: str) -> Dialect: ...
+
+    @abstractmethod
+    def table(self, pipeline: str) -> tuple[Entry, ...]:
+        """The instructions that a pipeline can end in."""
+
+    @abstractmethod
+    def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, Replay | None]:
+        """What the toolchain does with an op, if that is known; and a way to replay a probe, if there is one."""

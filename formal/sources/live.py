@@ -1,0 +1,38 @@
+"""A real toolchain. It keeps nothing from one run to the next, so it cannot be stale."""
+
+from collections.abc import Callable
+
+from formal.errors import UsageError, did_you_mean
+from formal.facts import Dialect, Entry, Observations
+from formal.lang.model import Model
+from formal.pipelines import DIALECT_FILES, pipeline_named
+from formal.search.guided import Extent, Search
+from formal.sources.base import Replay, Source
+from formal.tools.locate import Installation
+from formal.tools.process import Runner
+from formal.tools.tablegen import read_dialect
+from formal.tools.toolchain import Toolchain
+
+
+class Live(Source):
+    kind = "live"
+
+    def __init__(self, installation: Installation, runner: Runner, progress: Callable[[int], None]) -> None:
+        self.tools = Toolchain(installation, runner)
+        self.version = self.tools.version
+        self.place = str(installation.tool("mlir-opt"))
+        self.jobs = runner.jobs + 1
+        self._progress = progress
+
+    def dialect(self, name: str) -> Dialect:
+        if name not in DIALECT_FILES:
+            raise UsageError(f"there is no dialect {name}.{did_you_mean(name, DIALECT_FILES)}")
+        return self.tools.once(("dialect", name), lambda: read_dialect(self.tools, name, DIALECT_FILES[name]))
+
+    def table(self, pipeline: str) -> tuple[Entry, ...]:
+        chosen = pipeline_named(pipeline)
+        return self.tools.once(("table", chosen.table_name), lambda: chosen.table(self.tools))
+
+    def observe(self, model: Model, extent: Extent) -> tuple[Observations, Replay]:
+        search = Search(self.tools, model, extent, self._progress)
+        return search.run(), search.alone

@@ -1,0 +1,1 @@
+"""Drivers for the real tools. No other package starts a process."""

@@ -1,0 +1,138 @@
+"""Runs tools, a bounded number at a time, and leaves none behind."""
+
+import os
+import resource
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TypeVar
+
+from formal.errors import FormalError, ToolError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+DEFAULT_TIMEOUT = 60.0
+MOST_OUTPUT = 1 << 29
+
+
+class Stopped(FormalError):
+    """The run is over; work that was under way ends with this."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    status: int
+    raw: bytes
+    stderr: str
+    hung: bool
+
+    @property
+    def stdout(self) -> str:
+        return self.raw.decode(errors="replace")
+
+    @property
+    def crashed(self) -> bool:
+        # A wrapper script reports its child's signal as 128 plus the number.
+        return self.hung or self.status < 0 or 128 < self.status < 128 + signal.NSIG
+
+    @property
+    def killed(self) -> bool:
+        return self.hung or self.status in (-signal.SIGKILL, 128 + signal.SIGKILL)
+
+    def complaint(self) -> str:
+        """What a tool did, for a message about its misbehaviour."""
+        if self.hung:
+            return "it did not finish within the time limit (--timeout)"
+        said = (self.stderr.strip() or self.stdout.strip())[:300]
+        return f"it exited with status {self.status} and printed {repr(said) if said else 'nothing'}"
+
+
+class Runner:
+    def __init__(self, jobs: int, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self.jobs, self.timeout = jobs, timeout
+        self._slots = threading.Semaphore(jobs)
+        # A spare thread prepares the next batch while the tools run.
+        self._pool = ThreadPoolExecutor(jobs + 1)
+        self._lock = threading.Lock()
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._stopped = False
+        # Symbolizing a stack takes five times as long as the crash itself.
+        self._environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+        self._core_limit = resource.getrlimit(resource.RLIMIT_CORE)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, self._core_limit[1]))
+
+    def close(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for process in self._running:
+                _kill(process)
+        self._pool.shutdown(cancel_futures=True)
+        resource.setrlimit(resource.RLIMIT_CORE, self._core_limit)
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """The results in order. `work` may run tools, but must not call `map` itself."""
+        return list(self._pool.map(work, items))
+
+    def run(self, program: Path, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+        # Files, not pipes: the tools write diagnostics a few bytes at a time.
+        try:
+            with TemporaryFile() as source, TemporaryFile() as out, TemporaryFile() as err:
+                source.write(text.encode() if isinstance(text, str) else text)
+                source.seek(0)
+                with self._slots:
+                    with self._lock:
+                        self._check()
+                        process = subprocess.Popen(
+                            [program, *arguments],
+                            stdin=source,
+                            stdout=out,
+                            stderr=err,
+                            env=self._environment,
+                            start_new_session=True,
+                        )
+                        self._running.add(process)
+                    hung = self._wait(process)
+                self._check()
+                if max(out.seek(0, os.SEEK_END), err.seek(0, os.SEEK_END)) > MOST_OUTPUT:
+                    raise ToolError(f"{program} printed more than the limit of {MOST_OUTPUT >> 20} MB")
+                out.seek(0)
+                err.seek(0)
+                return Completed(process.returncode, out.read(), err.read().decode(errors="replace"), hung)
+        except OSError as error:
+            raise ToolError(f"cannot run {program}: {error.strerror or error}") from error
+
+    def _wait(self, process: subprocess.Popen[bytes]) -> bool:
+        hung = threading.Event()
+
+        def give_up() -> None:
+            hung.set()
+            _kill(process)
+
+        # Popen.wait polls when it is given a time-out, which adds up over thousands of short runs.
+        timer = threading.Timer(self.timeout, give_up)
+        try:
+            timer.start()
+            process.wait()
+        finally:
+            timer.cancel()
+            _kill(process)
+            process.wait()
+            with self._lock:
+                self._running.discard(process)
+        return hung.is_set()
+
+    def _check(self) -> None:
+        if self._stopped:
+            raise Stopped("the run was stopped")
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,155 @@
+"""Sends a batch of probes through a chain of tools, and pins each failure on the probe that causes it."""
+
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from formal.facts import Failure
+from formal.tools.diagnostics import crash
+from formal.tools.process import Completed
+from formal.tools.toolchain import Toolchain
+from formal.writer import FUNCTION, Module
+
+# Each of these costs processes of its own. A batch that has had this many gives the rest back.
+_MOST_FAILED_RUNS = 12
+_NAME = re.compile(rf"(?<={FUNCTION})\d+")
+
+
+@dataclass(frozen=True)
+class Stage(ABC):
+    """One run of one tool, from standard input to standard output."""
+
+    tool: str
+    arguments: tuple[str, ...]
+
+    @abstractmethod
+    def read(self, done: Completed, given: Module) -> Module:
+        """The output, split by probe."""
+
+    @abstractmethod
+    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
+        """The probes that the tool's diagnostics name. For a single probe, also a failure that names none."""
+
+    def inspect(self, output: str, done: Completed) -> Failure | None:
+        """A failure that shows only in one probe's output."""
+        return None
+
+    @property
+    def empty_input(self) -> str:
+        """An input that a working tool always takes."""
+        return ""
+
+
+@dataclass
+class Passage:
+    """One probe's way through the chain: the output of each stage that it passed."""
+
+    outputs: list[str] = field(default_factory=list)
+    failure: Failure | None = None
+
+
+def shell_command(stages: Sequence[Stage]) -> str:
+    """The chain as a pipeline over the file `%s`."""
+    first, *rest = (shlex.join([stage.tool, *stage.arguments]) for stage in stages)
+    return " | ".join([f"{first} %s", *rest])
+
+
+def run_chain(tools: Toolchain, stages: Sequence[Stage], module: Module) -> dict[int, Passage]:
+    """The passage of each probe, but for those left over after too many failures."""
+    return _Chain(tools, stages, module).run()
+
+
+class _Chain:
+    def __init__(self, tools: Toolchain, stages: Sequence[Stage], module: Module) -> None:
+        self._tools, self._stages, self._module = tools, stages, module
+        self._passages = {index: Passage() for index in module.units}
+        self._twins: dict[int, int] = {}
+        self._failed_runs = 0
+        self._suspects: set[Stage] = set()
+
+    def run(self) -> dict[int, Passage]:
+        self._advance(0, self._module)
+        for stage in self._suspects:
+            self._require_working(stage)
+        for index in reversed(self._twins):
+            own, twin = self._passages[index], self._passages[self._twins[index]]
+            own.outputs += twin.outputs[len(own.outputs) :]
+            own.failure = twin.failure
+        return {i: p for i, p in self._passages.items() if p.failure or len(p.outputs) == len(self._stages)}
+
+    def _advance(self, depth: int, module: Module) -> None:
+        if depth == len(self._stages):
+            return
+        stage = self._stages[depth]
+        while module.units and self._failed_runs < _MOST_FAILED_RUNS:
+            done = self._tools.run(stage.tool, stage.arguments, module.text)
+            if done.status == 0:
+                self._advance(depth + 1, self._accept(stage, done, module, depth))
+                return
+            failures = dict(self._culprits(stage, done, module))
+            for index, failure in failures.items():
+                self._passages[index].failure = failure
+            if not failures:
+                # The failure did not repeat, or takes several probes together.
+                for half in _halves(module):
+                    self._advance(depth, half)
+                return
+            module = module.only(index for index in module.units if index not in failures)
+
+    def _culprits(self, stage: Stage, done: Completed, module: Module) -> Iterator[tuple[int, Failure]]:
+        if done.status == 0:
+            return
+        blamed = stage.blame(done, module)
+        if not blamed and len(module.units) == 1:
+            if not done.crashed:
+                raise self._tools.broken(stage.tool, "process a probe", done)
+            blamed = {min(module.units): crash(stage.tool, done)}
+        if blamed:
+            self._failed_runs += 1
+            self._suspects.add(stage)
+            yield from blamed.items()
+            return
+        for half in _halves(module):
+            if self._failed_runs < _MOST_FAILED_RUNS:
+                yield from self._culprits(stage, self._tools.run(stage.tool, stage.arguments, half.text), half)
+
+    def _accept(self, stage: Stage, done: Completed, given: Module, depth: int) -> Module:
+        output = stage.read(done, given)
+        if output.units.keys() != given.units.keys():
+            raise self._tools.broken(stage.tool, f"print its result for {len(given.units)} functions", done)
+        distinct: dict[str, int] = {}
+        for index, unit in output.units.items():
+            passage = self._passages[index]
+            passage.failure = stage.inspect(unit, done)
+            if passage.failure is None:
+                passage.outputs.append(unit)
+                # Synonyms lower to the same text, which needs to go further only once.
+                twin = distinct.setdefault(_NAME.sub("", unit, count=1) if depth == 0 else str(index), index)
+                if twin != index:
+                    self._twins[index] = twin
+        return output.only(distinct.values())
+
+    def _require_working(self, stage: Stage) -> None:
+        """A tool that fails on anything must not pass for a finding."""
+        if (done := self._tools.run(stage.tool, stage.arguments, stage.empty_input)).status != 0:
+            raise self._tools.broken(stage.tool, "process an empty module", done)
+
+
+def _halves(module: Module) -> list[Module]:
+    indices = list(module.units)
+    if len(indices) <= 4:
+        return [module.only([index]) for index in indices]
+    return [module.only(indices[: len(indices) // 2]), module.only(indices[len(indices) // 2 :])]
+
+
+def split_units(text: str, pattern: re.Pattern[str]) -> Module:
+    """Cut a tool's output into the matches of `pattern`, whose first group is a probe's number."""
+    matches = list(pattern.finditer(text))
+    if not matches:
+        return Module({}, text)
+    between = [text[a.end() : b.start()] for a, b in pairwise(matches)]
+    after = "".join(part for part in between if part.strip()) + text[matches[-1].end() :]
+    return Module({int(match[1]): match[0] for match in matches}, text[: matches[0].start()], after)

@@ -1,0 +1,174 @@
+"""Reads op definitions and the intrinsic table with `llvm-tblgen --dump-json`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from formal.errors import ToolError
+from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, Value, ValueDefinition
+from formal.tools.toolchain import Toolchain
+
+Record = dict[str, Any]
+
+
+class Records:
+    """The records of one `.td` file, each decoded when it is first asked for."""
+
+    def __init__(self, tools: Toolchain, files: Sequence[str]) -> None:
+        path = next(filter(None, map(tools.installation.td_file, files)), None)
+        if path is None:
+            raise ToolError(f"the toolchain in {tools.installation.directory} lacks {files[0]}")
+        includes = [f"-I{root}" for root in tools.installation.includes]
+        done = tools.run("llvm-tblgen", ["--dump-json", *includes, str(path)])
+        try:
+            self._raw = msgspec.json.decode(done.raw, type=dict[str, msgspec.Raw])
+            self._instances = msgspec.json.decode(self._raw["!instanceof"], type=dict[str, list[str]])
+        except (msgspec.MsgspecError, KeyError):
+            raise tools.broken("llvm-tblgen", f"dump {path} as JSON", done) from None
+        self._decoded: dict[str, Record] = {}
+
+    def __getitem__(self, reference: str | Record) -> Record:
+        name = reference if isinstance(reference, str) else reference["def"]
+        if name not in self._decoded:
+            self._decoded[name] = msgspec.json.decode(self._raw[name])
+        return self._decoded[name]
+
+    def names(self, tablegen_class: str) -> list[str]:
+        return self._instances.get(tablegen_class, [])
+
+
+def is_a(record: Record, *classes: str) -> bool:
+    return any(name in record["!superclasses"] for name in classes)
+
+
+def read_dialect(tools: Toolchain, name: str, files: Sequence[str]) -> Dialect:
+    """The ops of a dialect, from the first of `files` that the toolchain has."""
+    records = Records(tools, files)
+    ops = [records[op] for op in records.names("Op")]
+    defined = [_op(records, op, name) for op in ops if records[op["opDialect"]]["name"] == name]
+    if not defined:
+        raise ToolError(f"llvm-tblgen found no op of the {name} dialect in {files[0]}")
+    return Dialect(name, {op.name: op for op in sorted(defined, key=lambda op: op.name)})
+
+
+def read_intrinsics(tools: Toolchain, prefixes: Sequence[str]) -> dict[str, tuple[Entry, ...]]:
+    """The intrinsics of each target prefix, such as `nvvm`."""
+    records = Records(tools, ["llvm/IR/Intrinsics.td"])
+    if not records.names("Intrinsic"):
+        raise ToolError("llvm-tblgen found no intrinsic in llvm/IR/Intrinsics.td")
+    return {
+        prefix: tuple(
+            Entry(
+                records[name]["LLVMName"] or "llvm." + name.removeprefix("int_").replace("_", "."),
+                tuple(map(_mlir_type, records[name]["ParamTypes"])),
+                tuple(map(_mlir_type, records[name]["RetTypes"])),
+            )
+            for name in records.names("Intrinsic")
+            if name.startswith(f"int_{prefix}_")
+        )
+        for prefix in prefixes
+    }
+
+
+def _mlir_type(reference: Record) -> str:
+    name = reference["def"].removeprefix("llvm_").removesuffix("_ty")
+    name = {"float": "f32", "double": "f64", "half": "f16", "bfloat": "bf16"}.get(name, name)
+    if match := re.fullmatch(r"(?:v(\d+))?((?:i|f|bf)\d+)", name):
+        return f"vector<{match[1]}x{match[2]}>" if match[1] else name
+    return "any"
+
+
+def _op(records: Records, op: Record, dialect: str) -> OpDefinition:
+    def arguments(key: str) -> list[tuple[Record, str]]:
+        declared = [(records[reference], name) for reference, name in op[key]["args"]]
+        return [
+            (records[record["constraint"]] if is_a(record, "OpVariable") else record, name or f"{key}{index}")
+            for index, (record, name) in enumerate(declared)
+        ]
+
+    inputs = arguments("arguments")
+    traits = tuple(_traits(records, op["traits"]))
+    return OpDefinition(
+        name=f"{dialect}.{op['opName']}",
+        attributes=tuple(_attribute(records, r, name) for r, name in inputs if not is_a(r, "TypeConstraint")),
+        operands=tuple(_value(r, name) for r, name in inputs if is_a(r, "TypeConstraint")),
+        results=tuple(_value(r, name) for r, name in arguments("results")),
+        traits=traits,
+        segments="operandSegmentSizes" if "AttrSizedOperandSegments" in traits else "",
+        properties=bool(records[op["opDialect"]].get("usePropertiesForAttributes", True)),
+        location=op.get("!locs", [""])[0],
+    )
+
+
+def _traits(records: Records, references: list[Record]) -> Iterator[str]:
+    for trait in map(records.__getitem__, references):
+        if is_a(trait, "TraitList"):
+            yield from _traits(records, trait["traits"])
+        elif name := trait.get("trait"):
+            yield name.removesuffix("::Trait")
+
+
+def _value(record: Record, name: str) -> ValueDefinition:
+    arity: Literal["one", "optional", "variadic"] = "optional" if is_a(record, "Optional") else "one"
+    return ValueDefinition(name, "variadic" if is_a(record, "Variadic") else arity)
+
+
+def _attribute(records: Records, record: Record, name: str) -> AttributeDefinition:
+    optional, default = bool(record.get("isOptional")), record.get("defaultValue")
+    while is_a(record, "OptionalAttr", "DefaultValuedAttr", "DefaultValuedOptionalAttr", "ConfinedAttr"):
+        record = records[record["baseAttr"]]
+    optional = optional or default is not None
+    enum = records[record["enum"]] if is_a(record, "EnumAttr") else record
+    if "enumerants" in enum:
+        cases = [records[case] for case in enum["enumerants"]]
+        symbol = (default or "").rpartition("::")[2]
+        return AttributeDefinition(
+            name,
+            "flags" if is_a(enum, "BitEnumAttr", "BitEnumBase") else "enum",
+            syntax=_syntax(records, record) if enum is not record else f"{{number}} : {_width(record)}",
+            optional=optional,
+            default=next((case["str"] for case in cases if case["symbol"] == symbol), None),
+            cases={case["str"]: case["value"] for case in cases},
+            separator=enum.get("separator", "|").strip(),
+        )
+    return replace(_plain(records, record, name), optional=optional, default=_default(default))
+
+
+def _plain(records: Records, record: Record, name: str) -> AttributeDefinition:
+    storage = (record.get("storageType") or "").strip().rpartition("::")[2]
+    if storage in ("BoolAttr", "UnitAttr"):
+        return AttributeDefinition(name, "bool" if storage == "BoolAttr" else "unit")
+    if storage == "TypeAttr":
+        return AttributeDefinition(name, "type")
+    if storage == "IntegerAttr":
+        width = _width(record)
+        return AttributeDefinition(name, "int", f"{{}} : {width}", bits=int(re.sub(r"\D", "", width) or 64))
+    if match := re.fullmatch(r"DenseI(\d+)ArrayAttr", storage):
+        return AttributeDefinition(name, "int-array", f"array<i{match[1]}: {{}}>", bits=int(match[1]))
+    if record["!name"] == "I64ArrayAttr":
+        return AttributeDefinition(name, "int-array", "[{}]", bits=64)
+    if is_a(record, "AttrDef") and "struct(params)" in (record["assemblyFormat"] or ""):
+        parameters = record["parameters"]["args"]
+        if all(isinstance(kind, str) and "int" in kind for kind, _ in parameters):
+            return AttributeDefinition(name, "struct", _syntax(records, record), parts=tuple(p for _, p in parameters))
+    return AttributeDefinition(name, "other")
+
+
+def _width(record: Record) -> str:
+    name = (record.get("valueType") or {}).get("def", "I64").lower()
+    return name if re.fullmatch(r"[su]?i\d+|index", name) else "i64"
+
+
+def _syntax(records: Records, record: Record) -> str:
+    dialect, mnemonic = records[record["dialect"]]["name"], record["mnemonic"]
+    bracketed = (record["assemblyFormat"] or "").strip().startswith("`<`")
+    return f"#{dialect}.{mnemonic}<{{}}>" if bracketed else f"#{dialect}<{mnemonic} {{}}>"
+
+
+def _default(text: str | None) -> Value:
+    if text in ("true", "false"):
+        return text == "true"
+    return int(text) if text and re.fullmatch(r"-?\d+", text) else None

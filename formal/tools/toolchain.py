@@ -1,0 +1,69 @@
+"""The tools of one LLVM installation, by name."""
+
+import re
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from formal.errors import FormalError, ToolError
+from formal.tools.locate import Installation, outside_tool
+from formal.tools.process import Completed, Runner
+
+T = TypeVar("T")
+
+_OUTSIDE_TOOLS = ("ptxas", "spirv-val")
+# No working tool needs longer to print its version.
+_GREETING_TIMEOUT = 15.0
+
+
+class Once:
+    """Computes each answer once, however many threads ask."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._answers: dict[Hashable, Any] = {}
+
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._answers:
+                try:
+                    self._answers[key] = compute()
+                except FormalError as error:
+                    self._answers[key] = error
+        answer: T = self._answers[key]
+        if isinstance(answer, FormalError):
+            raise answer
+        return answer
+
+
+class Toolchain:
+    def __init__(self, installation: Installation, runner: Runner) -> None:
+        self.installation, self.runner = installation, runner
+        self.once = Once()
+
+    def find(self, tool: str) -> Path | None:
+        locate = outside_tool if tool in _OUTSIDE_TOOLS else lambda name, where: where.tool(name)
+        return self.once(("path", tool), lambda: locate(tool, self.installation))
+
+    def run(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+        path = self.find(tool)
+        if path is None:
+            raise ToolError(f"there is no {tool} in {self.installation.directory}")
+        return self.runner.run(path, arguments, text)
+
+    def broken(self, tool: str, task: str, done: Completed) -> ToolError:
+        return ToolError(f"{self.find(tool)} does not work: asked to {task}, {done.complaint()}")
+
+    @property
+    def version(self) -> str:
+        return self.once("version", self._version)
+
+    def _version(self) -> str:
+        patience, self.runner.timeout = self.runner.timeout, min(self.runner.timeout, _GREETING_TIMEOUT)
+        done = self.run("mlir-opt", ["--version"])
+        self.runner.timeout = patience
+        match = re.search(r"LLVM version (\d+\.\d+\S*)", done.stdout)
+        if match is None or done.status != 0:
+            raise self.broken("mlir-opt", "print its version", done)
+        return match[1]

@@ -1,0 +1,158 @@
+"""Asks the real verifier about many configurations in one process.
+
+Silence is no verdict. A batch ends with a sentinel, a function known to be illegal, and only the probes
+before a reported error count as decided.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from formal.facts import Verdict
+from formal.logic.terms import Config
+from formal.tools.diagnostics import MLIR_ERROR, crash, error_line, mlir_errors
+from formal.tools.process import Completed
+from formal.tools.toolchain import Toolchain
+from formal.writer import Module, Writer
+
+Answer = tuple[Verdict, str]
+
+_ACCEPTED: Answer = ("accepted", "")
+_QUIET = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
+_SEPARATOR = "// -----\n"
+# Up to this size a batch has a sentinel after each probe, which names the culprit of a crash at once.
+_GUARDED = 512
+# A crash costs a process. A batch that has had this many gives the rest back.
+_MOST_CRASHES = 4
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A way to make `mlir-opt` carry on after an error."""
+
+    arguments: tuple[str, ...]
+    split: bool = False
+
+
+SPLIT = Mode(("--split-input-file",), split=True)
+_MODES = (
+    Mode(()),
+    Mode(("--mlir-very-unsafe-disable-verifier-on-parsing", "--pass-pipeline=builtin.module(any(symbol-privatize))")),
+    SPLIT,
+)
+
+
+class Verifier:
+    """`tool` is `mlir-opt`, or a downstream project's equivalent."""
+
+    def __init__(self, tools: Toolchain, tool: str = "mlir-opt", mode: Mode | None = None) -> None:
+        self._tools, self.tool = tools, tool
+        self.mode = mode or tools.once(("mode", tool), self._fastest_mode)
+        self._parse_errors: dict[str, str | None] = {}
+
+    def verify(self, writer: Writer, configs: Sequence[Config]) -> list[Answer | None]:
+        """The verdict on each configuration; None for those left over after too many crashes."""
+        answers: list[Answer | None] = [None] * len(configs)
+        # A probe's number is even, and the sentinel after it has the next one.
+        waiting = {2 * position: config for position, config in enumerate(configs)}
+        size, crashes = len(configs), 0
+        while waiting and crashes < _MOST_CRASHES:
+            batch = dict(list(waiting.items())[:size])
+            decided, death = self._run(writer, batch)
+            if death and len(batch) <= _GUARDED:
+                culprit = next(index for index in batch if index not in decided)
+                # A tool that was killed or ran out of time may have been failed by the machine.
+                decided[culprit] = self.alone(writer, batch[culprit]) if death.killed else self._crashed(death)
+                crashes += 1
+            size = _GUARDED if death else len(configs)
+            for index, answer in decided.items():
+                answers[index // 2] = answer
+                del waiting[index]
+        if crashes and not self._works(self.mode):
+            raise self._tools.broken(self.tool, "verify a trivial function", self._ask(self.mode, _TRIAL.text))
+        return answers
+
+    def alone(self, writer: Writer, config: Config) -> Answer:
+        """The verdict on a configuration in a process of its own, just as its reproducer gets it."""
+        done = self._tools.run(self.tool, [], writer.function(config))
+        if done.crashed:
+            return self._crashed(done)
+        if done.status == 0 and done.stdout.strip():
+            return _ACCEPTED
+        if error := MLIR_ERROR.search(done.stderr):
+            return "rejected", error["message"]
+        raise self._tools.broken(self.tool, f"verify {writer.model.name}", done)
+
+    def _crashed(self, done: Completed) -> Answer:
+        failure = crash(self.tool, done)
+        return "crashed", f"{failure.message}\n{failure.output}"
+
+    def _run(self, writer: Writer, batch: Mapping[int, Config]) -> tuple[dict[int, Answer], Completed | None]:
+        """What one process decides, and the process if it died before the end."""
+        probes = writer.module(batch)
+        aliases = dict(line.split(" = ", 1) for line in probes.before.splitlines())
+        if refused := self._known_unparsable(probes, aliases):
+            return refused, None
+        last = next(reversed(batch))
+        units: dict[int, str] = {}
+        for index, unit in probes.units.items():
+            units[index] = _chunk(writer, index, batch[index]) if self.mode.split else unit
+            if len(batch) <= _GUARDED or index == last:
+                units[index + 1] = _sentinel(index + 1)
+        module = Module(units, "" if self.mode.split else probes.before)
+        done = self._ask(self.mode, module.text)
+        errors = mlir_errors(done.stderr, module)
+        if last + 1 in errors or done.crashed:
+            reached = max(errors, default=-1)
+            decided: dict[int, Answer] = {
+                index: ("rejected", errors[index]) if index in errors else _ACCEPTED for index in batch if index <= reached
+            }
+            return decided, done if len(decided) < len(batch) else None
+        # With no sentinel and no crash, only a parse error explains the silence.
+        if len(errors) == 1 and min(errors) in batch and not self.mode.split:
+            return {index: ("rejected", message) for index, message in errors.items()}, None
+        if self._learn_parse_errors(aliases):
+            return {}, None
+        raise self._tools.broken(self.tool, "report an error that every batch contains", done)
+
+    def _known_unparsable(self, probes: Module, aliases: Mapping[str, str]) -> dict[int, Answer]:
+        bad = {name: message for name in aliases if (message := self._parse_errors.get(name))}
+        refused: dict[int, Answer] = {}
+        for index, unit in probes.units.items() if bad else ():
+            if found := [(unit.index(name), message) for name, message in bad.items() if name in unit]:
+                refused[index] = "rejected", min(found)[1]
+        return refused
+
+    def _learn_parse_errors(self, aliases: Mapping[str, str]) -> bool:
+        """Parse each type on its own. True if any is refused."""
+        names = list(aliases)
+        done = self._ask(SPLIT, "".join(f"{name} = {aliases[name]}\n{_SEPARATOR}" for name in names))
+        for match in MLIR_ERROR.finditer(done.stderr):
+            if not match["index"] and (position := (error_line(match) - 1) // 2) < len(names):
+                self._parse_errors.setdefault(names[position], match["message"])
+        return any(self._parse_errors.get(name) for name in names)
+
+    def _ask(self, mode: Mode, text: str) -> Completed:
+        return self._tools.run(self.tool, [*_QUIET, *mode.arguments], text)
+
+    def _works(self, mode: Mode) -> bool:
+        done = self._ask(mode, _TRIAL.text)
+        if done.hung:
+            raise self._tools.broken(self.tool, "verify a trivial function", done)
+        return not done.crashed and mlir_errors(done.stderr, _TRIAL).keys() == {1, 3}
+
+    def _fastest_mode(self) -> Mode:
+        for mode in _MODES:
+            if self._works(mode):
+                return mode
+        raise self._tools.broken(self.tool, "report two plain errors", self._ask(SPLIT, _TRIAL.text))
+
+
+def _sentinel(index: int) -> str:
+    return f'func.func @sentinel{index}() -> i1 {{ func.return loc("p":{index}:1) }}\n{_SEPARATOR}'
+
+
+def _chunk(writer: Writer, index: int, config: Config) -> str:
+    return writer.module({index: config}).text + _SEPARATOR
+
+
+_TRIAL = Module({1: _sentinel(1), 2: f"func.func @fine() {{ func.return }}\n{_SEPARATOR}", 3: _sentinel(3)})

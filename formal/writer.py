@@ -1,0 +1,194 @@
+"""Writes configurations as MLIR in generic form, from the release's own op definition."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import blake2b
+from typing import Any, Generic, TypeVar
+
+from formal.lang.attributes import Attribute
+from formal.lang.model import Model
+from formal.lang.scope import Reader
+from formal.logic.terms import Config, Term
+
+T = TypeVar("T")
+
+FUNCTION = "probe"
+# Marks in a function's text that are filled in for each probe.
+_INDEX, _ATTRIBUTES = "\0", "\1"
+_LONGEST_PLAIN_TYPE = 8
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The function around an op, in the dialect that its pipeline takes."""
+
+    function: str
+    return_: str
+    constant: str
+
+    def wrap(self, name: str, parameters: str, body: Sequence[str], results: Mapping[str, str]) -> list[str]:
+        """The lines of a function that returns `results`, so that no tool can drop the op as unused."""
+        types = ", ".join(results.values())
+        arrow = "" if not results else f" -> {types}" if len(results) == 1 else f" -> ({types})"
+        ending = f"{self.return_} {', '.join(results)} : {types}" if results else self.return_
+        return [f"{self.function} @{name}({parameters}){arrow} {{", *(f"  {s}" for s in (*body, ending)), "}"]
+
+
+LLVM_FUNCTION = Frame("llvm.func", "llvm.return", "llvm.mlir.constant({value} : {type}) : {type}")
+BUILTIN_FUNCTION = Frame("func.func", "func.return", "arith.constant {value} : {type}")
+
+
+@dataclass(frozen=True)
+class Module:
+    """One tool's input or output: a text for each probe, and the text that they share."""
+
+    units: Mapping[int, str]
+    before: str = ""
+    after: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join([self.before, *self.units.values(), self.after])
+
+    def only(self, indices: Iterable[int]) -> Module:
+        return Module({index: self.units[index] for index in indices}, self.before, self.after)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of a probe's function: an operand, or one value of a variadic operand."""
+
+    operand: str
+    position: int | None
+    type: str
+
+    @property
+    def name(self) -> str:
+        return f"%{self.operand}{'' if self.position is None else f'_{self.position}'}"
+
+
+@dataclass(frozen=True)
+class _Signature:
+    pieces: tuple[str, ...]
+    segments: str
+    parameters: tuple[Parameter, ...]
+    aliases: dict[str, str] = field(default_factory=dict)
+
+
+class _Memo(dict[Config, T], Generic[T]):
+    def __init__(self, compute: Callable[[Config], T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Config) -> T:
+        self[key] = value = self._compute(key)
+        return value
+
+
+class Writer:
+    """Writes one op. Each distinct attribute and signature is spelled once, then looked up."""
+
+    def __init__(self, model: Model, frame: Frame) -> None:
+        self.model, self.frame = model, frame
+        self._types_start = max((model.positions[a.name].stop for a in model.attributes), default=0)
+        self._signatures = _Memo(lambda values: self._signature(values, compact=True))
+        self._attributes = [
+            (slice(model.positions[a.name].start, model.positions[a.name].stop), _Memo(self._speller(a)))
+            for a in model.attributes
+        ]
+        self._attribute_lists = _Memo(self._attribute_list)
+
+    def module(self, configs: Mapping[int, Config]) -> Module:
+        """One line for each configuration, whose op has the location `p:INDEX:1`."""
+        start, signatures, attribute_lists = self._types_start, self._signatures, self._attribute_lists
+        used: dict[int, _Signature] = {}
+        units = {}
+        for index, config in configs.items():
+            signature = signatures[config[start:]]
+            used[id(signature)] = signature
+            head, opening, closing, tail = signature.pieces
+            attributes = attribute_lists[config[:start]] + signature.segments
+            units[index] = f"{head}{index}{opening}{attributes[2:]}{closing}{index}{tail}"
+        aliases = {name: text for signature in used.values() for name, text in signature.aliases.items()}
+        return Module(units, "".join(f"{name} = {text}\n" for name, text in aliases.items()))
+
+    def function(self, config: Config, name: str = f"{FUNCTION}0") -> str:
+        """A function for people to read."""
+        signature = self._signature(config[self._types_start :], compact=False)
+        head, opening, closing = signature.pieces
+        attributes = (self._attribute_lists[config[: self._types_start]] + signature.segments)[2:]
+        if not attributes:
+            opening, closing = re.sub(r" <?\{$", "", opening), re.sub(r"^\}>?", "", closing)
+        return f"{head.removesuffix(FUNCTION)}{name}{opening}{attributes}{closing}"
+
+    def parameters(self, config: Config) -> tuple[Parameter, ...]:
+        return self._signatures[config[self._types_start :]].parameters
+
+    def _reader(self, start: int, values: Config) -> Reader:
+        named = dict(zip(self.model.space.names[start:], values, strict=False))
+
+        def read(term: Term) -> Any:
+            return term.data if term.op == "const" else named[term.data.name]
+
+        return read
+
+    def _speller(self, attribute: Attribute[object]) -> Callable[[Config], str]:
+        def spell(values: Config) -> str:
+            text = attribute.spell(self._reader(self.model.positions[attribute.name].start, values))
+            return "" if text is None else f", {attribute.definition.name} = {text}".removesuffix(" = unit")
+
+        return spell
+
+    def _attribute_list(self, values: Config) -> str:
+        return "".join([spelled[values[part]] for part, spelled in self._attributes])
+
+    def _signature(self, values: Config, compact: bool) -> _Signature:
+        read = self._reader(self._types_start, values)
+        definition = self.model.definition
+        aliases: dict[str, str] = {}
+
+        def short(text: str) -> str:
+            if not compact or len(text) <= _LONGEST_PLAIN_TYPE:
+                return text
+            aliases[_alias(text)] = text
+            return _alias(text)
+
+        declared = {operand.definition: operand for operand in self.model.operands}
+        operands: list[Parameter] = []
+        parameters: list[Parameter] = []
+        body, counts = [], []
+        for defined in definition.operands:
+            types = declared[defined].types.spell(read) if defined in declared else ()
+            counts.append(len(types))
+            for position, text in enumerate(types):
+                operand = declared[defined]
+                operands.append(Parameter(operand.name, position if defined.arity == "variadic" else None, text))
+                if (constant := read(operand.types.value)) is None:
+                    parameters.append(operands[-1])
+                else:
+                    body.append(f"{operands[-1].name} = {self.frame.constant.format(value=constant, type=text)}")
+        result_types = [short(text) for result in self.model.results for text in result.types.spell(read)]
+        results = {f"%r{index or ''}": text for index, text in enumerate(result_types)}
+        attributes = f"<{{{_ATTRIBUTES}}}>" if definition.properties else f"{{{_ATTRIBUTES}}}"
+        outputs = result_types[0] if len(results) == 1 else f"({', '.join(result_types)})"
+        body.append(
+            f"{', '.join(results) + ' = ' if results else ''}"
+            f'"{definition.name}"({", ".join([o.name for o in operands])}) {attributes}'
+            f" : ({', '.join([short(o.type) for o in operands])}) -> {outputs}"
+            + (f' loc("p":{_INDEX}:1)' if compact else "")
+        )
+        declarations = ", ".join([f"{p.name}: {short(p.type)}" for p in parameters])
+        lines = self.frame.wrap(FUNCTION + _INDEX, declarations, body, results)
+        text = (" " if compact else "\n").join(lines) + "\n"
+        segments = f", {definition.segments} = array<i32: {', '.join(map(str, counts))}>"
+        pieces = tuple(text.replace(_ATTRIBUTES, _INDEX).split(_INDEX))
+        return _Signature(pieces, segments if definition.segments else "", tuple(parameters), aliases)
+
+
+@cache
+def _alias(type_text: str) -> str:
+    """Parsing a long type once, not in every probe, is most of a batch's speed."""
+    return f"!t{blake2b(type_text.encode(), digest_size=6).hexdigest()}"

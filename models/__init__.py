@@ -1,0 +1,1 @@
+"""One file for each op family, by dialect. Every `Op` with a `name` in this package is a model."""

@@ -1,0 +1,281 @@
+"""The dense warp-level `mma`."""
+
+from functools import cached_property
+
+from formal.lang import (
+    PTX, UNDEFINED, EnumAttr, Instruction, Like, Op, Operand, Result, Several, Size, Struct, StructAttr, Term,
+    among, choose, dotted, first, flag, implies, joined, lookup, lowering, meaning, rule, size, sm, target,
+)
+from formal.models.nvvm.fragments import ANY_REGISTER, F16X2, WARP, kind_of, register_for, registers
+
+# (kind of multiplicand, m, n, k): the least target.
+SHAPES = {
+    ("f16", 8, 8, 4): sm(70, ptx="6.4"),
+    ("f16", 16, 8, 8): sm(75, ptx="6.5"),
+    ("f16", 16, 8, 16): sm(80, ptx="7.0"),
+    ("bf16", 16, 8, 8): sm(80, ptx="7.0"),
+    ("bf16", 16, 8, 16): sm(80, ptx="7.0"),
+    ("tf32", 16, 8, 4): sm(80, ptx="7.0"),
+    ("tf32", 16, 8, 8): sm(80, ptx="7.0"),
+    ("f64", 8, 8, 4): sm(80, ptx="7.0"),
+    ("f64", 16, 8, 4): sm(90, ptx="7.8"),
+    ("f64", 16, 8, 8): sm(90, ptx="7.8"),
+    ("f64", 16, 8, 16): sm(90, ptx="7.8"),
+    ("fp8", 16, 8, 16): sm(89, ptx="8.7"),
+    ("fp8", 16, 8, 32): sm(89, ptx="8.4"),
+    ("int8", 8, 8, 16): sm(75, ptx="6.5"),
+    ("int8", 16, 8, 16): sm(80, ptx="7.0"),
+    ("int8", 16, 8, 32): sm(80, ptx="7.0"),
+    ("int4", 8, 8, 32): sm(75, ptx="6.5"),
+    ("int4", 16, 8, 32): sm(80, ptx="7.0"),
+    ("int4", 16, 8, 64): sm(80, ptx="7.0"),
+    ("b1", 8, 8, 128): sm(75, ptx="7.0"),
+    ("b1", 16, 8, 128): sm(80, ptx="7.0"),
+    ("b1", 16, 8, 256): sm(80, ptx="7.0"),
+}
+# Kind of multiplicand: the PTX types of C and D.
+ACCUMULATORS = {
+    "f16": ("f16", "f32"),
+    "fp8": ("f16", "f32"),
+    "bf16": ("f32",),
+    "tf32": ("f32",),
+    "f64": ("f64",),
+    "int8": ("s32",),
+    "int4": ("s32",),
+    "b1": ("s32",),
+}
+ACCUMULATES_IN = [(kind, accumulator) for kind in ACCUMULATORS for accumulator in ACCUMULATORS[kind]]
+
+# The PTX type that a register's own type tells.
+MULTIPLICAND_IN = {F16X2: "f16", "f64": "f64"}
+ACCUMULATOR_IN = {F16X2: "f16", "f32": "f32", "f64": "f64", "i32": "s32"}
+BIT_OPERATIONS = {"xor_popc": "xor.popc", "and_popc": "and.popc"}
+
+FRAGMENTS = PTX("Matrix multiply-accumulate operation using mma instruction")
+
+
+def _registers() -> Several:
+    return Several(*ANY_REGISTER, odd=("i32", "f16"))
+
+
+class MmaSync(Op):
+    """D = A·B + C, computed by one warp."""
+
+    name = "nvvm.mma.sync"
+    family = r"llvm\.nvvm\.mma\.(?!sp\.|block\.scale\.).*"
+
+    shape = StructAttr(m=(8, 16, 32), n=(8, 16), k=(4, 8, 16, 32, 64, 128, 256, 512))
+    multiplicandAPtxType = EnumAttr()
+    multiplicandBPtxType = EnumAttr()
+    layoutA = EnumAttr(omit=True)
+    layoutB = EnumAttr(omit=True)
+    b1Op = EnumAttr()
+    intOverflowBehavior = EnumAttr()
+    operandA = Operand(_registers())
+    operandB = Operand(_registers())
+    operandC = Operand(_registers())
+    res = Result(Struct(*ANY_REGISTER, odd=("i32", "f16")))
+
+    @cached_property
+    def a_type(self) -> Term:
+        given = self.multiplicandAPtxType
+        return choose(given.given, given, self.operandA.element.mapped(MULTIPLICAND_IN))
+
+    @cached_property
+    def b_type(self) -> Term:
+        given = self.multiplicandBPtxType
+        return choose(given.given, given, self.operandB.element.mapped(MULTIPLICAND_IN))
+
+    @cached_property
+    def c_type(self) -> Term:
+        return self.operandC.element.mapped(ACCUMULATOR_IN, UNDEFINED)
+
+    @cached_property
+    def d_type(self) -> Term:
+        return self.res.element.mapped(ACCUMULATOR_IN, UNDEFINED)
+
+    @cached_property
+    def kind(self) -> Term:
+        return kind_of(self.a_type)
+
+    @cached_property
+    def has_multiplicand(self) -> Term:
+        return self.kind.one_of(*ACCUMULATORS)
+
+    @cached_property
+    def variant(self) -> tuple[Term, ...]:
+        return self.kind, self.shape.m, self.shape.n, self.shape.k
+
+    @cached_property
+    def by_quad_pairs(self) -> Term:
+        """f16 m8n8k4 computes four products at once, each on eight threads."""
+        return among(self.variant, [("f16", 8, 8, 4)])
+
+    @cached_property
+    def threads(self) -> Term:
+        return choose(self.by_quad_pairs, WARP // 4, WARP)
+
+    @cached_property
+    def saturates(self) -> Term:
+        return self.intOverflowBehavior == "satfinite"
+
+    @size
+    def a_registers(self) -> Size:
+        return registers(self.shape.m, self.shape.k, self.a_type, self.threads)
+
+    @size
+    def b_registers(self) -> Size:
+        # A and B have elements of one width, so a wrong B type breaks one rule only.
+        return registers(self.shape.k, self.shape.n, self.a_type, self.threads)
+
+    @size
+    def c_registers(self) -> Size:
+        return registers(self.shape.m, self.shape.n, self.c_type, self.threads)
+
+    @size
+    def d_registers(self) -> Size:
+        return registers(self.shape.m, self.shape.n, self.d_type, self.threads)
+
+    @rule(PTX("mma"))
+    def a_type_is_known(self) -> Term:
+        """The PTX type of A is given, unless its registers show that it is f16 or f64."""
+        return self.a_type.given
+
+    @rule(PTX("mma"))
+    def b_type_is_known(self) -> Term:
+        """The PTX type of B is given, unless its registers show that it is f16 or f64."""
+        return self.b_type.given
+
+    @rule(PTX("mma"))
+    def a_type_is_a_multiplicand(self) -> Term:
+        """A is f16, bf16, tf32, f64, e4m3, e5m2, an 8-bit or 4-bit integer, or b1."""
+        return implies(self.a_type.given, self.has_multiplicand)
+
+    @rule(PTX("mma"))
+    def b_type_pairs_with_a(self) -> Term:
+        """B has the type of A, but for the signedness of integers and the format of 8-bit floats."""
+        return implies(self.a_type.given & self.b_type.given, kind_of(self.b_type) == self.kind)
+
+    @rule(PTX("mma"))
+    def shape_suits_type(self) -> Term:
+        """The shape is one of those listed for the multiplicands' type."""
+        return implies(self.has_multiplicand, among(self.variant, SHAPES))
+
+    @rule(PTX("mma"))
+    def layouts_are_given(self) -> Term:
+        """A and B each have a layout."""
+        return self.layoutA.given & self.layoutB.given
+
+    @rule(PTX("mma"))
+    def layouts_are_row_col(self) -> Term:
+        """A is row-major and B column-major, except in f16 m8n8k4."""
+        return implies(~self.by_quad_pairs, (self.layoutA != "col") & (self.layoutB != "row"))
+
+    @rule(PTX("mma"))
+    def c_type_suits_multiplicands(self) -> Term:
+        """C is s32 for integers, f64 for f64, and f32 for other floats; f16 too for f16 and 8-bit floats."""
+        return implies(self.has_multiplicand, among((self.kind, self.c_type), ACCUMULATES_IN))
+
+    @rule(PTX("mma"))
+    def d_type_is_c_type(self) -> Term:
+        """D has the type of C, except that f16 m8n8k4 can widen f16 to f32.
+
+        Earlier editions of the ISA said so only of m16n8k8; ptxas refuses mixed types in the larger shapes too.
+        """
+        widens = self.by_quad_pairs & (self.c_type == "f16") & (self.d_type == "f32")
+        return implies(~widens, self.res.element == self.operandC.element)
+
+    @rule(PTX("mma"))
+    def b1_has_an_operation(self) -> Term:
+        """A single-bit multiplication names its operation, xor_popc or and_popc."""
+        return implies(self.kind == "b1", self.b1Op.one_of(*BIT_OPERATIONS))
+
+    @rule(PTX("mma"))
+    def b1op_needs_b1(self) -> Term:
+        """xor_popc and and_popc apply only to b1 multiplicands."""
+        return implies(self.b1Op.one_of(*BIT_OPERATIONS), self.kind == "b1")
+
+    @rule(PTX("mma"))
+    def satfinite_needs_integers(self) -> Term:
+        """satfinite applies only to 8-bit and 4-bit integers."""
+        return implies(self.saturates, self.kind.one_of("int8", "int4"))
+
+    @rule(FRAGMENTS)
+    def a_register_type(self) -> Term:
+        """A is held in f16 pairs, in f64 values, or else packed in i32."""
+        return self.operandA.all_are(register_for(self.a_type))
+
+    @rule(FRAGMENTS)
+    def b_register_type(self) -> Term:
+        """B is held in registers of the type that A's elements call for."""
+        return self.operandB.all_are(register_for(self.a_type))
+
+    @rule(FRAGMENTS)
+    def accumulator_registers_are_alike(self) -> Term:
+        """All registers of C have one type, and so have all of D."""
+        return self.operandC.last.one_of(None) & self.res.last.one_of(None)
+
+    @rule(FRAGMENTS)
+    def a_register_count(self) -> Term:
+        """Each thread holds its share of the m×k elements of A."""
+        return self.operandA.count == self.a_registers.count
+
+    @rule(FRAGMENTS)
+    def b_register_count(self) -> Term:
+        """Each thread holds its share of the k×n elements of B."""
+        return self.operandB.count == self.b_registers.count
+
+    @rule(FRAGMENTS)
+    def c_register_count(self) -> Term:
+        """Each thread holds its share of the m×n elements of C."""
+        return self.operandC.count == self.c_registers.count
+
+    @rule(FRAGMENTS)
+    def d_register_count(self) -> Term:
+        """Each thread holds its share of the m×n elements of D."""
+        return self.res.count == self.d_registers.count
+
+    @lowering
+    def intrinsic(self) -> Instruction:
+        a, b, c, d = self.a_type, self.b_type, self.c_type, self.d_type
+        operation = self.b1Op.mapped(BIT_OPERATIONS)
+        form = dotted(
+            joined("m", self.shape.m, "n", self.shape.n, "k", self.shape.k),
+            self.layoutA,
+            self.layoutB,
+            flag(self.saturates, "satfinite"),
+        )
+        # An intrinsic's name has only the types that tell it from the others of its shape.
+        names_accumulators = self.kind.one_of("f16", "fp8")
+        types = (
+            choose(names_accumulators, d),
+            choose(self.kind != "f16", a),
+            choose((self.kind == "fp8") | (a != b), b),
+            choose(names_accumulators, c),
+        )
+        return Instruction(
+            dotted("llvm.nvvm.mma", operation, form, *types),
+            operands=(self.operandA, self.operandB, self.operandC),
+            result=self.res,
+            assembly=dotted("mma.sync.aligned", form, d, a, b, c, operation),
+        )
+
+    @meaning
+    def synonyms(self) -> dict[str, Like]:
+        """An inferred type means what the given one does, and no modifier means what the neutral one does."""
+        return {
+            "multiplicandAPtxType": self.a_type,
+            "multiplicandBPtxType": self.b_type,
+            "b1Op": self.b1Op.mapped(BIT_OPERATIONS),
+            "intOverflowBehavior": self.saturates,
+            "operandC.element": self.c_type,
+            "res.element": self.d_type,
+        }
+
+    @target
+    def least_target(self) -> Term:
+        return first(
+            (self.b1Op == "and_popc", sm(80, ptx="7.1")),
+            ((self.kind == "fp8") & (self.c_type == "f16"), sm(89, ptx="8.7")),
+            otherwise=lookup(self.variant, SHAPES, UNDEFINED),
+        )

@@ -1,0 +1,23 @@
+"""One file for each theorem."""
+
+from formal.proofs import (
+    covers_table,
+    lowering_faithful,
+    lowering_injective,
+    lowering_total,
+    refines,
+    rules_independent,
+    satisfiable,
+    verifier_complete,
+    verifier_sound,
+)
+
+PROVED = (
+    satisfiable.THEOREM,
+    rules_independent.THEOREM,
+    lowering_total.THEOREM,
+    lowering_injective.THEOREM,
+    covers_table.THEOREM,
+    refines.THEOREM,
+)
+OBSERVED = (verifier_complete.THEOREM, verifier_sound.THEOREM, lowering_faithful.THEOREM)

@@ -1,0 +1,21 @@
+"""Each table entry of the op's family is the image of a legal configuration."""
+
+from collections.abc import Iterator
+
+from formal.proofs.theorem import Fault, Specification, Theorem
+
+
+def counterexamples(spec: Specification) -> Iterator[Fault]:
+    instruction = spec.model.instruction
+    assert instruction is not None
+    with spec.solver.assuming(spec.model.legal):
+        for entry in spec.family:
+            if not instruction.name.readings(entry.name):
+                summary = "the op has no way to express these entries of the table"
+                yield Fault("unreachable-intrinsic", "covers-table/inexpressible", summary, entry=entry.name)
+            elif spec.solver.find(instruction.name.equals(entry.name)) is None:
+                summary = "no legal configuration maps to these entries of the table"
+                yield Fault("unreachable-intrinsic", "covers-table/no-legal-source", summary, entry=entry.name)
+
+
+THEOREM = Theorem("covers-table", counterexamples, lambda model: bool(model.family and model.instruction))

@@ -1,0 +1,37 @@
+"""Legal configurations that mean different things map to different instructions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from formal.logic.terms import Term, all_of, any_of, substitution, variable
+from formal.proofs.theorem import Fault, Specification, Theorem
+
+
+def counterexamples(spec: Specification) -> Iterator[Fault]:
+    model, instruction = spec.model, spec.model.instruction
+    assert instruction is not None
+    fields = model.space.fields
+    twins = [replace(field, name=f"{field.name}'") for field in fields]
+    other = substitution({field.name: variable(twin) for field, twin in zip(fields, twins, strict=True)})
+
+    name = instruction.name
+    # Different parts can spell one name, as "1", "16" and "11", "6" would.
+    ambiguous = [name.equals(entry.name) for entry in spec.family if len(name.readings(entry.name)) > 1]
+    same_name = all_of(part == other(part) for part in name.parts) | any_of(t & other(t) for t in ambiguous)
+    operands = [operand if isinstance(operand, Term) else operand.present for operand in instruction.operands]
+    same_operands = all_of(operand == other(operand) for operand in operands)
+    differ = any_of(term != other(term) for term in model.meaning)
+
+    clash = all_of([model.legal, other(model.legal), same_name, same_operands, differ])
+    if (pair := spec.solver.find(clash, [*fields, *twins])) is not None:
+        one, another = pair[: len(fields)], pair[len(fields) :]
+        yield Fault(
+            "inconsistent-model",
+            "lowering-injective",
+            f"two legal configurations that are not synonyms both map to {model.expected(one).instruction}",
+            got=f"the same for {spec.show(another)}",
+            config=one,
+        )
+
+
+THEOREM = Theorem("lowering-injective", counterexamples, lambda model: model.instruction is not None)

@@ -1,0 +1,27 @@
+"""A legal configuration of a higher op maps to a legal one of the lower."""
+
+from collections.abc import Iterator
+
+from formal.logic.terms import any_of
+from formal.proofs.theorem import Fault, Specification, Theorem
+
+
+def counterexamples(spec: Specification) -> Iterator[Fault]:
+    lower = spec.model.refinement
+    assert lower is not None
+    with spec.solver.assuming(spec.model.legal):
+        if spec.solver.find(any_of(~rule.term for rule in lower.rules)) is None:
+            return
+        for rule in lower.rules:
+            if (config := spec.example(~rule.term)) is not None:
+                yield Fault(
+                    "inconsistent-model",
+                    f"refines/{rule.name}",
+                    f"a legal configuration maps to a {lower.op} that breaks the rule {rule.name}",
+                    expected=rule.text,
+                    citation=str(rule.citation),
+                    config=config,
+                )
+
+
+THEOREM = Theorem("refines", counterexamples, lambda model: model.refinement is not None)

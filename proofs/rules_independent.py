@@ -1,0 +1,29 @@
+"""Each rule alone rejects some configuration."""
+
+from collections.abc import Iterator
+
+from formal.lang.model import Rule
+from formal.logic.terms import fields_of
+from formal.proofs.theorem import Fault, Specification, Theorem
+
+
+def counterexamples(spec: Specification) -> Iterator[Fault]:
+    with spec.solver.assuming(spec.model.space.term):
+        for rule in spec.model.rules:
+            if spec.solver.find(spec.model.breaking_only(rule)) is None and not _about_what_is_absent(spec, rule):
+                yield Fault(
+                    "inconsistent-model",
+                    f"rules-independent/{rule.name}",
+                    f"the rule {rule.name} rejects nothing that the other rules allow",
+                    config=spec.example(~rule.term),
+                )
+
+
+def _about_what_is_absent(spec: Specification, rule: Rule) -> bool:
+    """A rule about an attribute or a case that this release lacks cannot be broken in it."""
+    fields = fields_of(rule.term).values()
+    lacking = not fields or any(len(field.values) == 1 for field in fields)
+    return lacking and spec.solver.find(~rule.term) is None
+
+
+THEOREM = Theorem("rules-independent", counterexamples, lambda model: bool(model.rules))

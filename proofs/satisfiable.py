@@ -1,0 +1,13 @@
+"""Some configuration is legal."""
+
+from collections.abc import Iterator
+
+from formal.proofs.theorem import Fault, Specification, Theorem
+
+
+def counterexamples(spec: Specification) -> Iterator[Fault]:
+    if spec.solver.find(spec.model.legal) is None:
+        yield Fault("inconsistent-model", "satisfiable", "the rules contradict each other: nothing is legal")
+
+
+THEOREM = Theorem("satisfiable", counterexamples)

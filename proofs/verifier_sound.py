@@ -1,0 +1,67 @@
+"""What the real verifier accepts is legal, lowers without a crash, is valid IR, is selected and assembles."""
+
+from collections.abc import Iterator
+
+from formal.facts import Failure, Probe
+from formal.proofs.theorem import Behaviour, Fault, Theorem
+from formal.search.holes import accepting_holes, crashing_holes
+from formal.tools.diagnostics import normalised
+
+_CONSEQUENCES = {
+    "crash": "then a tool crashes",
+    "invalid-ir": "the lowering makes invalid IR",
+    "not-lowered": "it is not lowered",
+    "cannot-select": "llc cannot select it",
+    "illegal-ptx": "ptxas refuses the result",
+    "illegal-spirv": "spirv-val refuses the result",
+}
+
+
+def counterexamples(seen: Behaviour) -> Iterator[Fault]:
+    for probe in seen.legal:
+        if failure := _failure(probe):
+            consequence = f"is accepted, but {_CONSEQUENCES.get(failure.kind, failure.message)}"
+            yield Fault(
+                failure.kind,
+                f"{failure.kind}/{normalised(failure.message)}",
+                f"a legal configuration {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
+                probe,
+                expected=seen.model.expected(probe.config).instruction,
+                got=failure.message,
+            )
+    for verdict, holes in (("accepted", accepting_holes), ("crashed", crashing_holes)):
+        showing = {
+            bits: [probe for probe in probes if probe.verdict == verdict]
+            for bits, probes in seen.by_broken_rules.items()
+        }
+        for bits in holes(bits for bits in showing if showing[bits]):
+            yield from (_hole(seen, bits, probe) for probe in showing[bits])
+
+
+def _failure(probe: Probe) -> Failure | None:
+    if probe.verdict == "crashed":
+        message, _, output = probe.message.partition("\n")
+        return Failure("crash", message, output)
+    return probe.trace and probe.trace.failure
+
+
+def _hole(seen: Behaviour, bits: int, probe: Probe) -> Fault:
+    rules, failure = seen.model.rules_in(bits), _failure(probe)
+    names = "+".join(rule.name for rule in rules)
+    if probe.verdict == "crashed":
+        group, summary = f"verifier-crash/{names}", f"the verifier crashes on an op that breaks {names}"
+    else:
+        consequence = _CONSEQUENCES.get(failure.kind, failure.message) if failure else "nothing downstream objects"
+        group, summary = f"unchecked/{names}", f"the verifier does not check {names}, and {consequence}"
+    return Fault(
+        failure.kind if failure else "accepted-illegal",
+        group,
+        summary,
+        probe,
+        expected="an error: " + " ".join(rule.text for rule in rules),
+        got=failure.message if failure else (probe.trace and probe.trace.instruction) or "accepted",
+        citation="; ".join(dict.fromkeys(str(rule.citation) for rule in rules)),
+    )
+
+
+THEOREM = Theorem("verifier-sound", counterexamples)
