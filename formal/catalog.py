@@ -16,14 +16,14 @@ from formal.lang.op import Op
 
 
 def load_models(paths: Iterable[str | Path] = ()) -> dict[str, type[Op]]:
-    """The shipped models by op name, and over them the user's own."""
+    """The shipped models by key, and over them the user's own."""
     modules = pkgutil.walk_packages(formal.models.__path__, f"{formal.models.__name__}.")
-    ops = {op.name: op for module in modules for op in _ops_in(importlib.import_module(module.name))}
+    ops = {op.key(): op for module in modules for op in _ops_in(importlib.import_module(module.name))}
     for path in map(Path, paths):
         if not path.exists():
             raise UsageError(f"--models {path}: there is no such file or directory")
         files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
-        own = {op.name: op for file in files for op in _ops_in(_import_file(file))}
+        own = {op.key(): op for file in files for op in _ops_in(_import_file(file))}
         if not own:
             raise ModelError(f"--models {path}: it defines no subclass of Op that has a name")
         ops |= own
@@ -37,7 +37,7 @@ def matches(pattern: str, names: Iterable[str]) -> bool:
 
 def select(models: dict[str, type[Op]], patterns: Sequence[str]) -> list[type[Op]]:
     """The models that the patterns name; all, if there are no patterns."""
-    names = {name: (name, *op.earlier_names) for name, op in models.items()}
+    names = {name: (name, op.name, *op.earlier_names) for name, op in models.items()}
     for pattern in patterns:
         if not any(matches(pattern, spellings) for spellings in names.values()):
             hint = did_you_mean(pattern, [*models, *map(dialect_of, models)])

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
-from typing import Any, Generic, TypeVar
+from sys import intern
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from formal.lang.attributes import Attribute
 from formal.lang.model import Model
@@ -58,8 +59,7 @@ class Module:
         return Module({index: self.units[index] for index in indices}, self.before, self.after)
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """A parameter of a probe's function: an operand, or one value of a variadic operand."""
 
     operand: str
@@ -153,6 +153,7 @@ class Writer:
         def short(text: str) -> str:
             if not compact or len(text) <= _LONGEST_PLAIN_TYPE:
                 return text
+            text = intern(text)
             aliases[_alias(text)] = text
             return _alias(text)
 
@@ -165,7 +166,9 @@ class Writer:
             counts.append(len(types))
             for position, text in enumerate(types):
                 operand = declared[defined]
-                operands.append(Parameter(operand.name, position if defined.arity == "variadic" else None, text))
+                operands.append(
+                    Parameter(operand.name, position if defined.arity == "variadic" else None, intern(text))
+                )
                 if (constant := read(operand.types.value)) is None:
                     parameters.append(operands[-1])
                 else:

@@ -20,11 +20,11 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
             yield _fault(probe, trace, expected.instruction, trace.instruction or "nothing", ".")
         elif expected.operands != trace.operands:
             yield _fault(probe, trace, ", ".join(expected.operands), ", ".join(trace.operands), ", ")
-        elif expected.assembly and trace.assembly_command:
-            if not any(same(expected.assembly, opcode) for opcode in trace.assembly):
-                nearest = max(trace.assembly, key=lambda text: _likeness(expected.assembly, text), default="")
-                shown_by = trace.assembly_command, nearest
-                yield _fault(probe, trace, expected.assembly, nearest or "nothing", ".", shown_by)
+        elif (
+            expected.assembly and trace.assembly_command and not any(same(expected.assembly, a) for a in trace.assembly)
+        ):
+            nearest = max(trace.assembly, key=lambda text: _likeness(expected.assembly, text), default="")
+            yield _fault(probe, trace, expected.assembly, nearest or "nothing", ".", (trace.assembly_command, nearest))
 
 
 def _likeness(one: str, other: str) -> float:
@@ -32,7 +32,12 @@ def _likeness(one: str, other: str) -> float:
 
 
 def _fault(
-    probe: Probe, trace: Trace, expected: str, got: str, separator: str, shown_by: tuple[str, str] | None = None
+    probe: Probe,
+    trace: Trace,
+    expected: str,
+    got: str,
+    separator: str,
+    shown_by: tuple[str, str] | None = None,
 ) -> Fault:
     wanted, instead = _difference(tuple(expected.split(separator)), tuple(got.split(separator)), separator)
     if separator != ".":

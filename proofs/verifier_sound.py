@@ -42,7 +42,7 @@ def _failure(probe: Probe) -> Failure | None:
     if probe.verdict == "crashed":
         message, _, output = probe.message.partition("\n")
         return Failure("crash", message, output)
-    return probe.trace and probe.trace.failure
+    return probe.trace.failure if probe.trace else None
 
 
 def _hole(seen: Behaviour, bits: int, probe: Probe) -> Fault:

@@ -87,7 +87,7 @@ def record(
             source.version,
             {name: source.dialect(name) for name in DIALECT_FILES},
             {pipeline.table_name: source.table(name) for name, pipeline in PIPELINES.items()},
-            {j.report.op: j.behaviour.observations for j in judgements if j.behaviour},
+            {j.report.model: j.behaviour.observations for j in judgements if j.behaviour},
         )
     write_whole(Path(out), content)
     return report_of(source, judgements)
@@ -100,7 +100,9 @@ def judge_all(
 
     def work(op: type[Op]) -> Judgement:
         model = bind(op, source.dialect)
-        judgement = judge(model, source, known, extent) if model else Judgement(OpReport(op.name, absent=True))
+        judgement = (
+            judge(model, source, known, extent) if model else Judgement(OpReport(op.name, op.key(), absent=True))
+        )
         progress.finished(op.name)
         return judgement
 

@@ -52,6 +52,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
         unobserved = [TheoremResult(t.name, "skipped", reason) for t in OBSERVED if extent and t.applies(model)]
         report = OpReport(
             model.name,
+            model.key,
             theorems=(*proved.results, *unobserved),
             intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent)),
             skipped=(reason,) if extent else (),
@@ -61,6 +62,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
     seen, observed, observed_groups = _confirmed(spec, observations, known, replay)
     report = OpReport(
         model.name,
+        model.key,
         evidence=observations.evidence,
         probed=observations.probed,
         accepted=observations.accepted,

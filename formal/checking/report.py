@@ -30,6 +30,8 @@ class Intrinsics(Struct, frozen=True):
 
 class OpReport(Struct, frozen=True):
     op: str
+    # The op's name, with the pipeline if it has several. Its findings' ids start with this.
+    model: str
     evidence: Evidence = "none"
     probed: int = 0
     accepted: int = 0

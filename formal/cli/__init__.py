@@ -1,15 +1,14 @@
-"""The command line. No other package prints or exits. Each command is one module with `register`."""
+"""The command line. No other package prints or exits. Each public module is one command, with `register`."""
 
 import argparse
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import iter_modules
 
-from formal.cli import check, list_ops, prove, record
 from formal.errors import FormalError
-
-_COMMANDS = (check, list_ops, prove, record)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -19,8 +18,9 @@ def parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 no new finding, 1 a new finding, 2 no verdict.",
     )
     commands = root.add_subparsers(required=True, metavar="COMMAND")
-    for command in _COMMANDS:
-        command.register(commands)
+    for module in iter_modules(__path__):
+        if not module.name.startswith("_"):
+            import_module(f"{__name__}.{module.name}").register(commands)
     return root
 
 

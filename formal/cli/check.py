@@ -3,7 +3,15 @@
 import argparse
 
 import formal
-from formal.cli.options import Commands, add_ops, add_toolchain, add_verdict, command, print_verdict, selection
+from formal.cli._options import (
+    Commands,
+    add_ops,
+    add_toolchain,
+    add_verdict,
+    command,
+    print_verdict,
+    selection,
+)
 
 
 def register(commands: Commands) -> None:
@@ -17,7 +25,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.cli.progress import progress_bar
+    from formal.cli._progress import progress_bar
 
     with progress_bar() as progress:
         report = formal.check(

@@ -3,7 +3,7 @@
 import argparse
 
 import formal
-from formal.cli.options import Commands, add_toolchain, command, selection
+from formal.cli._options import Commands, add_toolchain, command, selection
 
 
 def register(commands: Commands) -> None:

@@ -3,7 +3,15 @@
 import argparse
 
 import formal
-from formal.cli.options import Commands, add_ops, add_toolchain, add_verdict, command, print_verdict, selection
+from formal.cli._options import (
+    Commands,
+    add_ops,
+    add_toolchain,
+    add_verdict,
+    command,
+    print_verdict,
+    selection,
+)
 
 
 def register(commands: Commands) -> None:

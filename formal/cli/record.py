@@ -3,7 +3,7 @@
 import argparse
 
 import formal
-from formal.cli.options import Commands, add_ops, add_toolchain, command, selection
+from formal.cli._options import Commands, add_ops, add_toolchain, command, selection
 
 
 def register(commands: Commands) -> None:
@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.cli.progress import progress_bar
+    from formal.cli._progress import progress_bar
     from formal.reports.text import counted, describe_llvm
 
     with progress_bar() as progress:

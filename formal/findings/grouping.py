@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import blake2b
@@ -12,7 +12,7 @@ from formal.findings.finding import SEVERITY, Finding, Reproducer
 from formal.findings.known import Known, KnownFindings
 from formal.lang.model import Model
 from formal.logic.describe import describe
-from formal.logic.terms import Config
+from formal.logic.terms import Config, fields_of
 from formal.logic.where import BROKEN, spell
 from formal.pipelines import pipeline_named
 from formal.proofs.theorem import Behaviour, Fault
@@ -53,7 +53,7 @@ def group_faults(model: Model, faults: Mapping[str, Sequence[Fault]], known: Kno
     for theorem, found in faults.items():
         for fault in found:
             if not (fault.kind == "wrong-output" and fault.probe and fault.probe.config in refused):
-                entry = recognise(finding_id(model.name, fault.group), fault)
+                entry = recognise(finding_id(model.key, fault.group), fault)
                 key = theorem, fault.group, entry is not None
                 groups[key].append(fault)
                 if entry and (key not in entries or (entry.upstream and not entries[key].upstream)):
@@ -77,7 +77,7 @@ def findings_of(groups: Sequence[Group], seen: Behaviour | None) -> Iterator[Fin
         model, fault = group.model, group.shown
         config = fault.probe.config if fault.probe else fault.config
         yield Finding(
-            id=finding_id(model.name, fault.group),
+            id=finding_id(model.key, fault.group),
             op=model.name,
             theorem=group.theorem,
             kind=fault.kind,
@@ -99,7 +99,7 @@ def _where(group: Group, seen: Behaviour) -> str:
     """What tells the group's configurations from the other probes that break the same rules."""
     model = group.model
     probes = [fault.probe for fault in group.faults if fault.probe]
-    inside = {probe.config: None for probe in probes}
+    inside = dict.fromkeys(probe.config for probe in probes)
     bits = model.broken(probes[0].config)
     others = [probe for probe in seen.by_broken_rules[bits] if probe.config not in inside]
     if bits:
@@ -109,8 +109,27 @@ def _where(group: Group, seen: Behaviour) -> str:
         # A probe that never went down the pipeline says nothing of what happens there.
         others = [probe for probe in others if probe.trace]
     outside = [probe.config for probe in others]
+    if bits and probes[0].verdict == "crashed":
+        inside, outside = _blurred(model, bits, inside, outside)
     given = [f"{BROKEN} == {'+'.join(rule.name for rule in model.rules_in(bits))}"] if bits else []
     return describe(model.space.fields, list(inside), outside).text(*given)
+
+
+def _blurred(
+    model: Model, bits: int, inside: Iterable[Config], outside: Iterable[Config]
+) -> tuple[dict[Config, None], list[Config]]:
+    """The configurations with only the fields that the broken rules read.
+
+    A crash is probed sparingly, and whether a wild read kills the tool depends on the heap. So the other
+    fields would only describe chance.
+    """
+    read = {name for rule in model.rules_in(bits) for name in fields_of(rule.term)}
+
+    def blur(config: Config) -> Config:
+        return tuple(v if f.name in read else f.values[0] for f, v in zip(model.space.fields, config, strict=True))
+
+    blurred = dict.fromkeys(map(blur, inside))
+    return blurred, [config for config in map(blur, outside) if config not in blurred]
 
 
 def _exactly(model: Model, config: Config | None) -> str:

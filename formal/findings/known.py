@@ -53,7 +53,7 @@ class KnownFindings:
 
     def recogniser(self, model: Model) -> Callable[[str, Fault], Known | None]:
         """A function from a fault and its finding's id to the entry that covers it."""
-        entries = [(entry, _inside(model, entry)) for entry in self.entries if entry.op == model.name]
+        entries = [(entry, _inside(model, entry)) for entry in self.entries if entry.id.startswith(f"{model.key}/")]
 
         def recognise(finding_id: str, fault: Fault) -> Known | None:
             for entry, inside in entries:

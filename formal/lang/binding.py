@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -19,7 +19,7 @@ from formal.lang.operands import Operand, Result
 from formal.lang.scope import Argument, Scope
 from formal.lang.sizes import size
 from formal.logic.space import Space
-from formal.logic.terms import Field, Term, any_of, lift, substitution, variable
+from formal.logic.terms import Field, Like, Term, any_of, lift, variable
 
 Dialects = Callable[[str], Dialect]
 
@@ -61,7 +61,7 @@ def model_mistakes(subject: str) -> Iterator[None]:
         raise ModelError(f"{place}in {subject}: {error}") from error
 
 
-def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects) -> Model:
+def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Mapping[str, Like] | None = None) -> Model:
     members = {name: member for base in reversed(op.__mro__) for name, member in vars(base).items()}
     instance = op()
     arguments: list[Argument[Any]] = []
@@ -71,7 +71,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects) -> Model:
     declared = [(key, member) for key, member in members.items() if isinstance(member, Argument)]
     # Attributes come first, and descriptions prefer earlier fields.
     for key, member in sorted(declared, key=lambda entry: not isinstance(entry[1], Attribute)):
-        argument, scope = deepcopy(member), Scope(member.name)
+        argument, scope = deepcopy(member), Scope(member.name, given)
         setattr(instance, key, argument.bind(scope, definition))
         arguments.append(argument)
         positions[argument.name] = range(len(fields), len(fields) + len(scope.fields))
@@ -91,6 +91,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects) -> Model:
     mapped = next(reversed(answers("lowering")), None)
     model = Model(
         name=op.name,
+        key=op.key(),
         summary=first_line(op),
         definition=definition,
         pipeline=op.pipeline or dialect_of(op.name),
@@ -126,20 +127,14 @@ def first_line(documented: object) -> str:
 
 def _compose(model: Model, mapped: LowerOp, dialects: Dialects) -> Model:
     """Take over the lower op's instruction and target, restated over the higher op's fields."""
-    lower = bind(mapped.op, dialects)
-    if lower is None or lower.instruction is None:
+    definition = definition_of(mapped.op, dialects)
+    if definition is None:
         return model
-    plainest = {field.name: field.values[0] for field in lower.space.fields}
-    restate = substitution({name: lift(value) for name, value in {**plainest, **mapped.fields}.items()})
-    assembly = lower.instruction.assembly
+    lower = _bind(mapped.op, definition, dialects, mapped.fields)
     return replace(
         model,
-        instruction=Instruction(
-            lower.instruction.name.changed(restate),
-            mapped.operands,
-            assembly=assembly.changed(restate) if assembly else None,
-        ),
-        refinement=Refinement(lower.name, tuple(replace(r, term=restate(r.term)) for r in lower.rules)),
+        instruction=lower.instruction and replace(lower.instruction, operands=mapped.operands, result=None),
+        refinement=Refinement(lower.name, lower.rules),
         tabled=lower.tabled,
-        target=restate(lower.target),
+        target=lower.target,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,9 +22,6 @@ class Name:
     """The values of some terms, written one after another. An absent value writes nothing."""
 
     parts: tuple[Term, ...]
-
-    def changed(self, change: Callable[[Term], Term]) -> Name:
-        return Name(tuple(map(change, self.parts)))
 
     @property
     def undefined(self) -> Term:

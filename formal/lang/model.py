@@ -48,6 +48,8 @@ class Expected:
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
+    # The name, with the pipeline if the op has several.
+    key: str
     summary: str
     definition: OpDefinition
     pipeline: str

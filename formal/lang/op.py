@@ -39,6 +39,11 @@ class Op:
     # How the op gets to the assembler, if not in the usual way of its dialect.
     pipeline: ClassVar[str | None] = None
 
+    @classmethod
+    def key(cls) -> str:
+        """What tells this model from all others: an op that has several lowerings has a model for each."""
+        return f"{cls.name}@{cls.pipeline}" if cls.pipeline else cls.name
+
 
 def _mark(method: Method, role: str, citation: Citation | None = None) -> Method:
     vars(method).update(role=role, citation=citation)

@@ -29,9 +29,7 @@ class _Values(Argument[T]):
 class Operand(_Values[T]):
     """With `constants`, the field `NAME.value` says which constant it is, or is absent for a run-time value."""
 
-    def __init__(
-        self, types: T, *, constants: tuple[int, ...] = (), earlier_names: tuple[str, ...] = ()
-    ) -> None:
+    def __init__(self, types: T, *, constants: tuple[int, ...] = (), earlier_names: tuple[str, ...] = ()) -> None:
         super().__init__(types, earlier_names=earlier_names)
         self._constants = constants
 

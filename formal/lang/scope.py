@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 from formal.facts import OpDefinition
-from formal.logic.terms import Field, Term, Value, lift, variable
+from formal.logic.terms import Field, Like, Term, Value, lift, variable
 
 View = TypeVar("View")
 # Gives the value that a field has in the configuration being written.
@@ -15,16 +15,20 @@ Reader: TypeAlias = Callable[[Term], Any]
 
 
 class Scope:
-    """Collects the fields of one argument. They are named `argument.part`."""
+    """Collects the fields of one argument. They are named `argument.part`.
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    With `given`, a field stands for its term there, or else for its plainest value. That restates a lower
+    op over the fields of the op which lowers to it.
+    """
+
+    def __init__(self, name: str, given: Mapping[str, Like] | None = None) -> None:
+        self.name, self._given = name, given
         self.fields: list[Field] = []
         self.constraints: list[Term] = []
 
     def inner(self, part: str) -> Scope:
         """The scope of a nested type."""
-        inner = Scope(self._name(part))
+        inner = Scope(self._name(part), self._given)
         inner.fields, inner.constraints = self.fields, self.constraints
         return inner
 
@@ -53,7 +57,7 @@ class Scope:
 
     def _add(self, field: Field) -> Term:
         self.fields.append(field)
-        return variable(field)
+        return variable(field) if self._given is None else lift(self._given.get(field.name, field.values[0]))
 
 
 class Argument(ABC, Generic[View]):

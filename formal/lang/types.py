@@ -67,9 +67,7 @@ class Several(Types):
     element: Term
     last: Term
 
-    def __init__(
-        self, *elements: str, counts: tuple[int, ...] = (0, 1, 2, 3, 4, 8), odd: tuple[str, ...] = ()
-    ) -> None:
+    def __init__(self, *elements: str, counts: tuple[int, ...] = (0, 1, 2, 3, 4, 8), odd: tuple[str, ...] = ()) -> None:
         self._elements, self._counts, self._odd = elements, counts, odd
 
     def bind(self, scope: Scope) -> None:

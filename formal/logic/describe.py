@@ -107,9 +107,7 @@ class _Points:
         box[position] = {value for value in self.having[position] if holds(value)}
         return Condition(f"{field.name} {text}", position, holds)
 
-    def _phrase(
-        self, field: Field, values: set[Value], barred: set[Value]
-    ) -> tuple[str, Callable[[Value], bool]]:
+    def _phrase(self, field: Field, values: set[Value], barred: set[Value]) -> tuple[str, Callable[[Value], bool]]:
         if field.sort == "int" and len(values) > 2 and None not in values:
             numbers = [value for value in values if isinstance(value, int)]
             low, high = min(numbers), max(numbers)

@@ -4,7 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from formal.logic.evaluate import evaluator
-from formal.logic.terms import Config, Field, Term, any_of, choose, conjuncts, fields_of, substitution, variable
+from formal.logic.terms import (
+    Config,
+    Field,
+    Term,
+    any_of,
+    choose,
+    conjuncts,
+    fields_of,
+    substitution,
+    variable,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +57,7 @@ def equations(formula: Term) -> dict[str, Equation]:
     return ordered
 
 
-def repairer(
-    fields: Sequence[Field], known: dict[str, Equation], changed: str
-) -> Callable[[Config], Config] | None:
+def repairer(fields: Sequence[Field], known: dict[str, Equation], changed: str) -> Callable[[Config], Config] | None:
     """A function that recomputes the fields which follow from `changed`; None if there are none."""
     variables = {field.name: variable(field) for field in fields}
     updated: dict[str, Term] = {}

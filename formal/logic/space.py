@@ -34,8 +34,7 @@ class Space:
     def field(self, name: str) -> Field:
         if name not in self.names:
             raise UsageError(
-                f"there is no field {name}.{did_you_mean(name, self.names)}"
-                f" The fields are: {', '.join(self.names)}"
+                f"there is no field {name}.{did_you_mean(name, self.names)} The fields are: {', '.join(self.names)}"
             )
         return self.fields[self.names.index(name)]
 

@@ -17,7 +17,8 @@ BROKEN = "broken"
 
 _WORD = r"[A-Za-z_][\w.+]*"
 _TOKEN = re.compile(
-    rf"""\s*(-?\d{{1,20}}(?!\w)|{_WORD}|"(?:[^"\\\n]|\\["\\])*"|'[^'\n]*'|[=!<>]=|[=<>()\[\],]|\Z)""", re.ASCII
+    rf"""\s*(-?\d{{1,20}}(?!\w)|{_WORD}|"(?:[^"\\\n]|\\["\\])*"|'[^'\n]*'|[=!<>]=|[=<>()\[\],]|\Z)""",
+    re.ASCII,
 )
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "null": None}
 _KEYWORDS = {"and", "or", "not", "in", BROKEN, *_CONSTANTS}
@@ -48,9 +49,7 @@ def parse_value(field: Field, text: str) -> Value:
     if field.sort == "int":
         raise UsageError(f"{field.name} takes an integer, not {text}")
     known = [spell(value) for value in field.values]
-    raise UsageError(
-        f"{field.name} has no value {text}.{did_you_mean(text, known)} Its values are: {', '.join(known)}"
-    )
+    raise UsageError(f"{field.name} has no value {text}.{did_you_mean(text, known)} Its values are: {', '.join(known)}")
 
 
 def _literal(field: Field, text: str) -> Value:

@@ -1,23 +1,21 @@
-"""How the ops of each dialect get from the verifier to an assembler."""
+"""How the ops of each dialect get from the verifier to an assembler.
+
+A module here adds pipelines in its own `PIPELINES`, and the `.td` files of dialects, in the places where
+releases have kept them, in its own `DIALECT_FILES`.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from formal.errors import UsageError, did_you_mean
 from formal.pipelines.base import Pipeline
-from formal.pipelines.nvptx import Nvptx
-from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION
 
-# A dialect's `.td` file, in the places where releases have kept it.
-DIALECT_FILES = {
-    "nvvm": ("mlir/Dialect/LLVMIR/NVVMOps.td",),
-    "nvgpu": ("mlir/Dialect/NVGPU/IR/NVGPUOps.td", "mlir/Dialect/NVGPU/IR/NVGPU.td"),
-}
+PIPELINES: dict[str, Pipeline] = {}
+DIALECT_FILES: dict[str, tuple[str, ...]] = {"gpu": ("mlir/Dialect/GPU/IR/GPUOps.td",)}
 
-PIPELINES: dict[str, Pipeline] = {
-    "nvvm": Nvptx(LLVM_FUNCTION),
-    "nvgpu": Nvptx(
-        BUILTIN_FUNCTION,
-        passes=("--convert-nvgpu-to-nvvm", "--convert-func-to-llvm", "--reconcile-unrealized-casts"),
-    ),
-}
+for _module in (import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__)):
+    PIPELINES |= getattr(_module, "PIPELINES", {})
+    DIALECT_FILES |= getattr(_module, "DIALECT_FILES", {})
 
 
 def pipeline_named(name: str) -> Pipeline:

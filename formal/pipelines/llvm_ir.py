@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 from formal.writer import Parameter
@@ -10,9 +11,9 @@ from formal.writer import Parameter
 # Where a value comes from: an operand and the indices into it, or a constant with no indices.
 Origin = tuple[str, tuple[int, ...]]
 
-_STATEMENT = re.compile(r"^  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)", re.MULTILINE)
+_STATEMENT = re.compile(r"\n  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
 _CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$')
-_ARGUMENT = re.compile(r"(\S+)(?:, (?![^{<\[]*[}>\]])|$)")
+_STRUCT = re.compile(r"\{[^{}]*\}")
 _COPIES = ("bitcast", "addrspacecast", "freeze")
 _RESULT = "result"
 
@@ -45,13 +46,13 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
         elif opcode in _COPIES:
             origins[name] = origin(rest.rpartition(" to ")[0].rpartition(" ")[2] or rest.rpartition(" ")[2])
         elif opcode in ("insertvalue", "insertelement"):
-            whole, part, *place = _ARGUMENT.findall(rest)
+            whole, part, *place = _values(rest)
             if "%" not in place[0]:
                 pieces = assembled.get(part, {(): origin(part)})
                 at = _indices(", ".join(place))
                 assembled[name] = assembled.get(whole, {}) | {(*at, *inner): o for inner, o in pieces.items()}
         elif opcode == "call" and (call := _CALL.search(rest)):
-            arguments = [origin(value) for value in _ARGUMENT.findall(call[4])]
+            arguments = [origin(value) for value in _values(call[4])]
             instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
             origins[name], line = (_RESULT, ()), f"call {rest}"
         elif opcode == "ret":
@@ -60,6 +61,14 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     return Call(instruction, (*_names(operands), *shuffled), line)
 
 
+def _values(arguments: str) -> list[str]:
+    """The values in a list of typed arguments."""
+    while _STRUCT.search(arguments):
+        arguments = _STRUCT.sub("struct", arguments)
+    return [argument.rpartition(" ")[2] for argument in arguments.split(", ") if argument]
+
+
+@cache
 def _indices(text: str) -> tuple[int, ...]:
     return tuple([int(index.rpartition(" ")[2]) for index in text.split(", ")])
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from formal.facts import Entry, Failure, Trace
 from formal.logic.terms import Config
@@ -14,13 +15,13 @@ from formal.tools.process import Completed
 from formal.tools.stages import Passage, Stage, run_chain, shell_command
 from formal.tools.tablegen import read_intrinsics
 from formal.tools.toolchain import Toolchain
-from formal.writer import Frame, Module, Writer
+from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION, Frame, Module, Writer
 
 _TRIPLE = "-mtriple=nvptx64-nvidia-cuda"
 # The oldest GPU that ptxas 13 generates code for. It still reads PTX for older ones.
 _OLDEST_ASSEMBLED = "sm_75"
 _PTXAS_ERROR = re.compile(r"^ptxas (?:.*, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
-_OPCODE = re.compile(r"^\t(?!ld\.param|st\.param|mov\.|ret;)([a-z][\w.:]*)", re.MULTILINE)
+_OPCODE = re.compile(r"\n\t(?!ld\.param|st\.param|mov\.|ret;)([a-z][\w.:]*)")
 # The qualifiers whose order matters: types and layouts.
 _POSITIONAL = re.compile(r"(?:[fbsu]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?|row|col")
 
@@ -80,7 +81,7 @@ class Nvptx(Pipeline):
     table_name = "nvvm"
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
-        return read_intrinsics(tools, ["nvvm"])["nvvm"]
+        return read_intrinsics(tools, "NVVM")
 
     def most_capable(self, tools: Toolchain, targets: Sequence[str]) -> str:
         parsed = [Target.parse(target) for target in targets]
@@ -104,25 +105,24 @@ class Nvptx(Pipeline):
         module = Module({0: writer.function(configs[0])}) if alone else writer.module(dict(enumerate(configs)))
         passages = run_chain(tools, stages, module)
         commands = [shell_command(stages[:count]) for count in range(1, len(stages) + 1)]
-        traces: dict[int, Trace] = {}
+        calls = cache(lambda body, parameters: find_call(f"\n{body}", parameters))
+        opcodes = cache(lambda assembly: tuple(dict.fromkeys(_OPCODE.findall(assembly))))
 
         def trace(passage: Passage, config: Config) -> Trace:
             ir, *assembly = passage.outputs[len(lowering) - 1 :] or [""]
-            call = find_call(ir, writer.parameters(config))
+            call = calls(ir.partition("\n")[2], writer.parameters(config))
             return Trace(
                 command=commands[len(passage.outputs) if passage.failure else len(lowering) - 1],
                 failure=passage.failure,
                 instruction=call.instruction,
                 operands=call.operands,
-                assembly=tuple(dict.fromkeys(_OPCODE.findall(assembly[0]))) if assembly else (),
+                assembly=opcodes(assembly[0]) if assembly else (),
                 assembly_command=commands[len(lowering)] if assembly else "",
                 skipped="" if passage.failure else skipped,
                 line=call.line if alone else "",
             )
 
-        for index, passage in passages.items():
-            traces[index] = trace(passage, configs[index])
-        return [traces.get(index) for index in range(len(configs))]
+        return [trace(passages[i], config) if i in passages else None for i, config in enumerate(configs)]
 
     def _lowering(self, writer: Writer) -> list[Stage]:
         definition = writer.model.definition
@@ -130,7 +130,10 @@ class Nvptx(Pipeline):
         if self.passes:
             return [Passes("mlir-opt", self.passes, definition.name, must_remove=True), translate]
         if "BasicPtxBuilderInterface" in definition.traits:
-            return [Passes("mlir-opt", ("--convert-nvvm-to-llvm",), definition.name, must_remove=False), translate]
+            return [
+                Passes("mlir-opt", ("--convert-nvvm-to-llvm",), definition.name, must_remove=False),
+                translate,
+            ]
         return [translate]
 
 
@@ -140,19 +143,19 @@ def _canonical(opcode: str) -> tuple[list[str], list[str]]:
     return [part for part in parts if _POSITIONAL.fullmatch(part)], sorted(parts)
 
 
-def _backend(tools: Toolchain, target: Target, generate: bool) -> tuple[list[Stage], str]:
+def _backend(tools: Toolchain, target: Target, thorough: bool) -> tuple[list[Stage], str]:
     """The stages that this toolchain has for a target, and why any is missing."""
     features = _llc_features(tools)
     if not {target.sm, target.ptx} <= features:
         lacks = f"lacks {target.sm} with {target.ptx}" if features else "is missing or built without NVPTX"
         return [], f"llc {lacks}"
-    select = Select("llc", (_TRIPLE, f"-mcpu={target.sm}", f"-mattr=+{target.ptx}"))
+    select = Select("llc", (_TRIPLE, f"-mcpu={target.sm}", f"-mattr=+{target.ptx}", *([] if thorough else ["-O0"])))
     if tools.find("ptxas") is None:
         return [select], "ptxas was not found"
     gpu = tools.once(("ptxas", target), lambda: _gpu_for(tools, target))
     if gpu is None:
         return [select], f"ptxas is too old for {target.sm} with {target.ptx}"
-    return [select, Assemble.at(target, gpu, generate)], ""
+    return [select, Assemble.at(target, gpu, generate=thorough)], ""
 
 
 def _llc_features(tools: Toolchain) -> frozenset[str]:
@@ -182,3 +185,16 @@ def _gpu_for(tools: Toolchain, target: Target) -> str | None:
         if not re.search(r"not defined for option|Unsupported \.(version|target)|Unknown arch", done.stderr):
             raise tools.broken("ptxas", "assemble an empty function", done)
     return None
+
+
+DIALECT_FILES = {
+    "nvvm": ("mlir/Dialect/LLVMIR/NVVMOps.td",),
+    "nvgpu": ("mlir/Dialect/NVGPU/IR/NVGPUOps.td", "mlir/Dialect/NVGPU/IR/NVGPU.td"),
+}
+PIPELINES = {
+    "nvvm": Nvptx(LLVM_FUNCTION),
+    "nvgpu": Nvptx(
+        BUILTIN_FUNCTION,
+        passes=("--convert-nvgpu-to-nvvm", "--convert-func-to-llvm", "--reconcile-unrealized-casts"),
+    ),
+}

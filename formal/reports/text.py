@@ -7,7 +7,13 @@ from formal.checking.report import Llvm, OpReport, Report
 from formal.findings.finding import Finding
 
 _CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "33"}
-_STATUS_COLOURS = {"proved": "green", "held": "green", "refuted": "red", "skipped": "yellow", "unknown": "yellow"}
+_STATUS_COLOURS = {
+    "proved": "green",
+    "held": "green",
+    "refuted": "red",
+    "skipped": "yellow",
+    "unknown": "yellow",
+}
 _MOST_ENTRIES = 3
 _LONGEST_VALUE = 400
 
@@ -35,7 +41,10 @@ def describe_llvm(llvm: Llvm) -> str:
 
 def as_text(report: Report, colour: bool = False) -> str:
     paint = Paint(colour)
-    blocks = [[paint(describe_llvm(report.llvm), "bold")], [line for op in report.ops for line in _op(op, paint)]]
+    blocks = [
+        [paint(describe_llvm(report.llvm), "bold")],
+        [line for op in report.ops for line in _op(op, paint)],
+    ]
     # New findings come last, next to the verdict, where a reader of a long log looks.
     for group in sorted(_alike(report.findings), key=lambda group: not group[0].known):
         blocks.append(list(_finding(group, paint)))
@@ -47,7 +56,7 @@ def _alike(findings: Sequence[Finding]) -> list[list[Finding]]:
     """The same fault in several ops, together."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        name = finding.id.removeprefix(finding.op)
+        name = finding.id.partition("/")[2]
         key = finding.id if finding.reproducer is None else (name, finding.kind, finding.where, finding.citation)
         groups.setdefault((key, finding.known), []).append(finding)
     return list(groups.values())
@@ -55,14 +64,14 @@ def _alike(findings: Sequence[Finding]) -> list[list[Finding]]:
 
 def _op(op: OpReport, paint: Paint) -> Iterator[str]:
     if op.absent:
-        yield f"{paint(op.op, 'bold')}  absent from this release"
+        yield f"{paint(op.model, 'bold')}  absent from this release"
         return
     facts = [f"{op.evidence}: {op.probed:,} probed", f"{op.accepted:,} accepted"] if op.evidence != "none" else []
     facts += [f"{op.unsupported:,} unsupported"] if op.unsupported else []
     facts += [f"{op.avoided:,} left out as like others that failed"] if op.avoided else []
     if total := len(op.intrinsics.reached) + len(op.intrinsics.unreached):
         facts.append(f"{len(op.intrinsics.reached)} of {total} intrinsics reached")
-    yield f"{paint(op.op, 'bold')}  {', '.join(facts)}".rstrip()
+    yield f"{paint(op.model, 'bold')}  {', '.join(facts)}".rstrip()
     for status, colour in _STATUS_COLOURS.items():
         if names := [theorem.name for theorem in op.theorems if theorem.status == status]:
             yield f"  {paint(f'{status:<8}', colour)}  {', '.join(names)}"
@@ -71,7 +80,7 @@ def _op(op: OpReport, paint: Paint) -> Iterator[str]:
 def _finding(group: Sequence[Finding], paint: Paint) -> Iterator[str]:
     finding = group[0]
     state = "new" if not finding.known else "known" + (f", llvm-project {finding.upstream}" if finding.upstream else "")
-    ops = ", ".join(member.op for member in group)
+    ops = ", ".join(member.id.partition("/")[0] for member in group)
     yield f"{paint(finding.kind, 'yellow' if finding.known else 'red')}  {paint(ops, 'bold')}  ({state})"
     yield f"  {printable(finding.summary)}"
     rows = []

@@ -62,11 +62,14 @@ class Avoidance:
             for position, value in enumerate(config)
             for among in (None, broken)
         )
-        for (among, position, value), count in counts.most_common():
+        guilt: dict[_Suspect, float] = {}
+        for (among, position, value), count in counts.items():
             least, ratio = _CONVICTS_FAMILIAR if self._tally(0)[position][value] else _CONVICTS_STRANGE
-            if count >= max(least, ratio * self._tally(among)[position][value]):
-                return among, position, value
-        return None
+            if count >= least and count >= ratio * (survivors := self._tally(among)[position][value]):
+                # A value that is everywhere has survivors somewhere, if not yet under these rules.
+                elsewhere = self._tally(0)[position][value]
+                guilt[among, position, value] = count / (1 + survivors + elsewhere)
+        return max(guilt, key=guilt.__getitem__, default=None)
 
     def _tally(self, among: int | None) -> dict[int, Counter[Value]]:
         """How many survivors have each value of each field."""

@@ -31,7 +31,7 @@ class Effort:
     """How many configurations each part of the search may run."""
 
     whole_space: int = 5_000
-    legal: int = 20_000
+    legal: int = 25_000
     legal_sample: int = 1_000
     all_witnesses: int = 1_500
     witness_sample: int = 150
@@ -205,7 +205,8 @@ class Search:
             others = [config for config in others if prober.answers[config][1] not in unrelated]
             kept += [*prober.seen[verdict][bits], *self._boundary(prober.seen[verdict][bits], others)]
         kept += self._refusals()
-        ordered = sorted(set(kept), key=lambda config: [(value is not None, value) for value in config])
+        # In order, like configurations stand together, and a record compresses far better.
+        ordered = sorted(set(kept), key=repr)
         return Observations(
             fields=self._model.space.names,
             evidence=evidence,

@@ -33,7 +33,7 @@ class Prober:
         self.verifier = Verifier(tools, self.pipeline.verifier)
         self._writer = Writer(model, self.pipeline.frame)
         self._crashes = Avoidance(patience=12)
-        self._failures = Avoidance(patience=24)
+        self._failures = Avoidance(patience=8)
         self._messages: dict[Answer, Answer] = {}
         self.answers: dict[Config, Answer] = {}
         # The configurations with each verdict, by the rules that they break.
@@ -45,12 +45,12 @@ class Prober:
         """Put those configurations to the verifier that it has not seen yet."""
         waiting = [config for config in dict.fromkeys(configs) if config not in self.answers]
         self.avoided.difference_update(waiting)
-        self._in_waves(waiting, self._verify_wave, self._crashes, _FIRST_WAVE)
+        self._in_waves(waiting, self._verify_wave, self._crashes)
 
     def follow(self, configs: Sequence[Config], target_of: Callable[[Config], str], thorough: bool) -> None:
         """Send accepted configurations down the pipeline."""
         waiting = [config for config in configs if config not in self.traces]
-        self._in_waves(waiting, lambda wave: self._follow_wave(wave, target_of, thorough), self._failures, _LARGEST_WAVE)
+        self._in_waves(waiting, lambda wave: self._follow_wave(wave, target_of, thorough), self._failures)
 
     def follow_anyway(self, configs: list[Config], target_of: Callable[[Config], str]) -> None:
         """Send a few configurations down the pipeline, however likely they are to fail."""
@@ -66,11 +66,12 @@ class Prober:
         return Probe(config, verdict, message, trace, alone=True)
 
     def _in_waves(
-        self, waiting: list[Config], run: Callable[[list[Config]], list[Config]], avoidance: Avoidance, size: int
+        self, waiting: list[Config], run: Callable[[list[Config]], list[Config]], avoidance: Avoidance
     ) -> None:
         """`run` returns what it left over. What is put off gets another look at the end, on more evidence."""
         broken = self._model.broken
         put_off: list[Config] = []
+        size = _FIRST_WAVE
         while waiting:
             wave: list[Config] = []
             taken = 0

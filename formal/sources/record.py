@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -25,7 +25,16 @@ T = TypeVar("T")
 FORMAT = 1
 LARGEST_DOCUMENT = 256 << 20
 SHIPPED = Path(formal.models.__file__).parent / "records"
-_DAMAGE = (zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    EOFError,
+    KeyError,
+    ValueError,
+    RuntimeError,
+    OSError,
+)
 
 
 class _Version(msgspec.Struct):
@@ -101,9 +110,9 @@ class Record(Source):
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, None]:
         if extent != Extent():
             raise UsageError("a record cannot be searched: --exhaustive and --within need a live toolchain")
-        if f"ops/{model.name}" not in self.documents:
+        if f"ops/{model.key}" not in self.documents:
             return None, None
-        return self._fitted(self._read(f"ops/{model.name}", Observations), model), None
+        return self._fitted(self._read(f"ops/{model.key}", Observations), model), None
 
     def _fitted(self, observed: Observations, model: Model) -> Observations:
         """The observations in the model's own fields, which may have changed since they were made.
@@ -125,7 +134,7 @@ class Record(Source):
         except (TypeError, ValueError) as error:
             raise self._damaged(error) from error
 
-    def _read(self, name: str, kind: type[T] | Any) -> T:
+    def _read(self, name: str, kind: type[T]) -> T:
         try:
             with self._archive.open(f"{name}.json") as file:
                 content = file.read(LARGEST_DOCUMENT + 1)

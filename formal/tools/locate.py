@@ -89,7 +89,10 @@ def outside_tool(name: str, installation: Installation) -> Path | None:
 def _with_includes(binaries: Path, suffix: str) -> Installation:
     # Wrappers and links may sit apart from the real tools, which know where the headers are.
     tools = (binaries / f"{name}{suffix}" for name in ("mlir-opt", "llvm-tblgen", "mlir-translate", "llc"))
-    prefixes = [*([] if suffix else [binaries.parent]), *(t.resolve().parent.parent for t in tools if t.exists())]
+    prefixes = [
+        *([] if suffix else [binaries.parent]),
+        *(t.resolve().parent.parent for t in tools if t.exists()),
+    ]
     roots = [root for prefix in dict.fromkeys(prefixes) for root in (prefix / "include", *_source_includes(prefix))]
     includes = []
     for marker, project in _MARKERS.items():

@@ -17,18 +17,21 @@ Record = dict[str, Any]
 class Records:
     """The records of one `.td` file, each decoded when it is first asked for."""
 
-    def __init__(self, tools: Toolchain, files: Sequence[str]) -> None:
+    def __init__(self, tools: Toolchain, files: Sequence[str], without: str = "(?!)") -> None:
+        """`without` matches lines to leave out of the file."""
         path = next(filter(None, map(tools.installation.td_file, files)), None)
         if path is None:
             raise ToolError(f"the toolchain in {tools.installation.directory} lacks {files[0]}")
-        includes = [f"-I{root}" for root in tools.installation.includes]
-        done = tools.run("llvm-tblgen", ["--dump-json", *includes, str(path)])
+        includes = [f"-I{root}" for root in (*tools.installation.includes, path.parent)]
+        source = re.sub(without, "", path.read_text(encoding="utf-8"))
+        done = tools.run("llvm-tblgen", ["--dump-json", *includes], source)
         try:
             self._raw = msgspec.json.decode(done.raw, type=dict[str, msgspec.Raw])
             self._instances = msgspec.json.decode(self._raw["!instanceof"], type=dict[str, list[str]])
         except (msgspec.MsgspecError, KeyError):
             raise tools.broken("llvm-tblgen", f"dump {path} as JSON", done) from None
         self._decoded: dict[str, Record] = {}
+        self.file = path.name
 
     def __getitem__(self, reference: str | Record) -> Record:
         name = reference if isinstance(reference, str) else reference["def"]
@@ -54,23 +57,20 @@ def read_dialect(tools: Toolchain, name: str, files: Sequence[str]) -> Dialect:
     return Dialect(name, {op.name: op for op in sorted(defined, key=lambda op: op.name)})
 
 
-def read_intrinsics(tools: Toolchain, prefixes: Sequence[str]) -> dict[str, tuple[Entry, ...]]:
-    """The intrinsics of each target prefix, such as `nvvm`."""
-    records = Records(tools, ["llvm/IR/Intrinsics.td"])
-    if not records.names("Intrinsic"):
-        raise ToolError("llvm-tblgen found no intrinsic in llvm/IR/Intrinsics.td")
-    return {
-        prefix: tuple(
-            Entry(
-                records[name]["LLVMName"] or "llvm." + name.removeprefix("int_").replace("_", "."),
-                tuple(map(_mlir_type, records[name]["ParamTypes"])),
-                tuple(map(_mlir_type, records[name]["RetTypes"])),
-            )
-            for name in records.names("Intrinsic")
-            if name.startswith(f"int_{prefix}_")
+def read_intrinsics(tools: Toolchain, target: str) -> tuple[Entry, ...]:
+    """The intrinsics in `Intrinsics<target>.td`. All targets together would take a gigabyte."""
+    records = Records(tools, ["llvm/IR/Intrinsics.td"], without=rf'include "llvm/IR/Intrinsics(?!{target}\.)\w+\.td"')
+    intrinsics = [record for name in records.names("Intrinsic") if (record := records[name])["TargetPrefix"]]
+    if not intrinsics:
+        raise ToolError(f"llvm-tblgen found no {target} intrinsic in llvm/IR/Intrinsics.td")
+    return tuple(
+        Entry(
+            record["LLVMName"] or "llvm." + record["!name"].removeprefix("int_").replace("_", "."),
+            tuple(map(_mlir_type, record["ParamTypes"])),
+            tuple(map(_mlir_type, record["RetTypes"])),
         )
-        for prefix in prefixes
-    }
+        for record in intrinsics
+    )
 
 
 def _mlir_type(reference: Record) -> str:
@@ -99,7 +99,7 @@ def _op(records: Records, op: Record, dialect: str) -> OpDefinition:
         traits=traits,
         segments="operandSegmentSizes" if "AttrSizedOperandSegments" in traits else "",
         properties=bool(records[op["opDialect"]].get("usePropertiesForAttributes", True)),
-        location=op.get("!locs", [""])[0],
+        location=op.get("!locs", [""])[0].replace("<stdin>", records.file),
     )
 
 

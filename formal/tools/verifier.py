@@ -36,7 +36,12 @@ class Mode:
 SPLIT = Mode(("--split-input-file",), split=True)
 _MODES = (
     Mode(()),
-    Mode(("--mlir-very-unsafe-disable-verifier-on-parsing", "--pass-pipeline=builtin.module(any(symbol-privatize))")),
+    Mode(
+        (
+            "--mlir-very-unsafe-disable-verifier-on-parsing",
+            "--pass-pipeline=builtin.module(any(symbol-privatize))",
+        )
+    ),
     SPLIT,
 )
 
@@ -92,7 +97,7 @@ class Verifier:
         aliases = dict(line.split(" = ", 1) for line in probes.before.splitlines())
         if refused := self._known_unparsable(probes, aliases):
             return refused, None
-        last = next(reversed(batch))
+        last = max(batch)
         units: dict[int, str] = {}
         for index, unit in probes.units.items():
             units[index] = _chunk(writer, index, batch[index]) if self.mode.split else unit
@@ -104,7 +109,9 @@ class Verifier:
         if last + 1 in errors or done.crashed:
             reached = max(errors, default=-1)
             decided: dict[int, Answer] = {
-                index: ("rejected", errors[index]) if index in errors else _ACCEPTED for index in batch if index <= reached
+                index: ("rejected", errors[index]) if index in errors else _ACCEPTED
+                for index in batch
+                if index <= reached
             }
             return decided, done if len(decided) < len(batch) else None
         # With no sentinel and no crash, only a parse error explains the silence.

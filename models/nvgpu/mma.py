@@ -3,8 +3,29 @@
 from functools import cached_property
 
 from formal.lang import (
-    PTX, UNDEFINED, BoolAttr, Citation, IntArrayAttr, Like, LowerOp, Op, Operand, Result, Size, Term, Vector,
-    all_of, among, choose, derive, implies, lowering, may_reject, meaning, rule, size,
+    PTX,
+    UNDEFINED,
+    BoolAttr,
+    Citation,
+    IntArrayAttr,
+    Like,
+    LowerOp,
+    Op,
+    Operand,
+    Result,
+    Size,
+    Term,
+    Vector,
+    all_of,
+    among,
+    choose,
+    derive,
+    implies,
+    lowering,
+    may_reject,
+    meaning,
+    rule,
+    size,
 )
 from formal.models.nvvm.fragments import WARP, bits_of, kind_of, register_for, registers
 from formal.models.nvvm.mma import ACCUMULATES_IN, FRAGMENTS, SHAPES, MmaSync

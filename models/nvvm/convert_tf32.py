@@ -1,8 +1,23 @@
 """`cvt` from f32 to tf32."""
 
 from formal.lang import (
-    PTX, BoolAttr, EnumAttr, Instruction, OneOf, Op, Operand, Result, Term, dotted, first, flag, implies,
-    lowering, rule, sm, target,
+    PTX,
+    BoolAttr,
+    EnumAttr,
+    Instruction,
+    OneOf,
+    Op,
+    Operand,
+    Result,
+    Term,
+    dotted,
+    first,
+    flag,
+    implies,
+    lowering,
+    rule,
+    sm,
+    target,
 )
 
 

@@ -3,8 +3,33 @@
 from functools import cached_property
 
 from formal.lang import (
-    PTX, UNDEFINED, EnumAttr, Instruction, Like, Op, Operand, Result, Several, Size, Struct, StructAttr, Term,
-    among, choose, dotted, first, flag, implies, joined, lookup, lowering, meaning, rule, size, sm, target,
+    PTX,
+    UNDEFINED,
+    EnumAttr,
+    Instruction,
+    Like,
+    Op,
+    Operand,
+    Result,
+    Several,
+    Size,
+    Struct,
+    StructAttr,
+    Term,
+    among,
+    choose,
+    dotted,
+    first,
+    flag,
+    implies,
+    joined,
+    lookup,
+    lowering,
+    meaning,
+    rule,
+    size,
+    sm,
+    target,
 )
 from formal.models.nvvm.fragments import ANY_REGISTER, F16X2, WARP, kind_of, register_for, registers
 

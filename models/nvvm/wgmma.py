@@ -3,8 +3,31 @@
 from functools import cached_property
 
 from formal.lang import (
-    PTX, EnumAttr, Instruction, Like, OneOf, Op, Operand, Result, Size, Struct, StructAttr, Term, among,
-    choose, dotted, flag, implies, joined, lowering, may_reject, meaning, rule, size, sm, target,
+    PTX,
+    EnumAttr,
+    Instruction,
+    Like,
+    OneOf,
+    Op,
+    Operand,
+    Result,
+    Size,
+    Struct,
+    StructAttr,
+    Term,
+    among,
+    choose,
+    dotted,
+    flag,
+    implies,
+    joined,
+    lowering,
+    may_reject,
+    meaning,
+    rule,
+    size,
+    sm,
+    target,
 )
 from formal.models.nvvm.fragments import WARPGROUP, kind_of, registers
 

@@ -1,0 +1,36 @@
+# Every target sets up what it needs under .venv, without root.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+RELEASES ?= 17 19 20 21 22
+
+.PHONY: check test lint records lock
+
+# With no LLVM installed this checks the shipped record, even where CI is set.
+check: $(READY)
+	CI= $(BIN)/formal check
+
+test: $(READY)
+	$(BIN)/pytest -n 2 $(PYTEST_FLAGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p formal
+	$(BIN)/lint-imports
+
+records: $(READY)
+	for release in $(RELEASES); do \
+	  $(BIN)/formal record --llvm $$release --out models/records/$$release.record || exit; \
+	done
+	$(BIN)/python scripts/update_known.py
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	  --all-extras --group dev pyproject.toml --output-file requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@

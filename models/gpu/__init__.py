@@ -1,0 +1,1 @@
+"""Models of the GPU dialect, one for each op and lowering."""

@@ -1,0 +1,64 @@
+"""Fixtures: the real toolchain, and the command line."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from formal.sources import Selection, newest_record, open_source
+from formal.tools import locate
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def release():
+    """LLVM 22 if it is installed; else 21, which is fetched."""
+    return 22 if locate.installed(22) else 21
+
+
+@pytest.fixture(scope="session")
+def installation(release):
+    return locate.release(release)
+
+
+@pytest.fixture(scope="session")
+def live(release):
+    """The real toolchain, as a source."""
+    with open_source(Selection(llvm=release)) as source:
+        yield source
+
+
+@pytest.fixture(scope="session")
+def recorded():
+    """The newest shipped record, as a source."""
+    return newest_record()
+
+
+def cli_environment(**changes):
+    return {**os.environ, "PYTHONPATH": str(ROOT), "CI": "", **changes}
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `formal` in a process of its own. Keywords other than `cwd` set environment variables."""
+
+    def run(*arguments, cwd=None, **environment):
+        done = subprocess.run(
+            [sys.executable, "-m", "formal", *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            cwd=cwd,
+            env=cli_environment(**environment),
+            timeout=900,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
