@@ -5,6 +5,7 @@ from formal.proofs import (
     lowering_faithful,
     lowering_injective,
     lowering_total,
+    model_current,
     refines,
     rules_independent,
     satisfiable,
@@ -20,4 +21,4 @@ PROVED = (
     covers_table.THEOREM,
     refines.THEOREM,
 )
-OBSERVED = (verifier_complete.THEOREM, verifier_sound.THEOREM, lowering_faithful.THEOREM)
+OBSERVED = (verifier_complete.THEOREM, verifier_sound.THEOREM, lowering_faithful.THEOREM, model_current.THEOREM)

@@ -1,8 +1,8 @@
 """Each legal configuration maps to one instruction; where the table has it, with the table's types."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
-from formal.facts import Entry
 from formal.lang.instructions import Instruction, joined
 from formal.lang.types import Types
 from formal.logic.terms import Term, any_of, lift
@@ -17,7 +17,8 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
         summary = "a legal configuration has no instruction or no target in the map"
         yield Fault("inconsistent-model", "lowering-total/undefined", summary, config=config)
 
-    mistyped = any_of(instruction.name.equals(e.name) & ~_typed_as(instruction, e) for e in spec.family)
+    typed_as = cache(lambda parameters, results: _typed_as(instruction, parameters, results))
+    mistyped = any_of(instruction.name.equals(e.name) & ~typed_as(e.parameters, e.results) for e in spec.family)
     if (config := spec.example(model.legal & mistyped)) is not None:
         entry = spec.table[model.expected(config).instruction]
         yield Fault(
@@ -29,9 +30,9 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
         )
 
 
-def _typed_as(instruction: Instruction, entry: Entry) -> Term:
-    results = lift(True) if instruction.result is None else _fill([instruction.result], entry.results)
-    return _fill(instruction.operands, entry.parameters) & results
+def _typed_as(instruction: Instruction, parameters: tuple[str, ...], results: tuple[str, ...]) -> Term:
+    returns = lift(True) if instruction.result is None else _fill([instruction.result], results)
+    return _fill(instruction.operands, parameters) & returns
 
 
 def _fill(operands: Sequence[Types | Term], types: tuple[str, ...]) -> Term:

@@ -17,7 +17,7 @@ from formal.pipelines import DIALECT_FILES, PIPELINES
 from formal.search.guided import Extent
 from formal.sources import Selection, open_source
 from formal.sources.base import Source
-from formal.sources.record import encode_record
+from formal.sources.record import RecordedFinding, encode_record
 
 
 class Progress(Protocol):
@@ -88,6 +88,7 @@ def record(
             {name: source.dialect(name) for name in DIALECT_FILES},
             {pipeline.table_name: source.table(name) for name, pipeline in PIPELINES.items()},
             {j.report.model: j.behaviour.observations for j in judgements if j.behaviour},
+            [RecordedFinding(f.id, f.op, f.kind, f.where, f.summary) for j in judgements for f in j.findings],
         )
     write_whole(Path(out), content)
     return report_of(source, judgements)

@@ -4,7 +4,8 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 
 import formal.models
 from formal.errors import UsageError
-from formal.facts import Dialect, Entry, Observations
+from formal.facts import Dialect, Entry, Kind, Observations
 from formal.lang.model import Model
 from formal.pipelines import pipeline_named
 from formal.search.guided import Extent
@@ -46,10 +47,21 @@ class Manifest(msgspec.Struct):
     llvm: str
 
 
+class RecordedFinding(msgspec.Struct, frozen=True):
+    """A finding as it was judged when the record was made. `diff` reads these; `check` judges afresh."""
+
+    id: str
+    op: str
+    kind: Kind
+    where: str
+    summary: str
+
+
 def shipped_releases() -> list[int]:
     return sorted(int(path.stem) for path in SHIPPED.glob("*.record"))
 
 
+@cache
 def shipped_record(release: int) -> "Record":
     if release not in shipped_releases():
         raise UsageError(
@@ -63,8 +75,9 @@ def encode_record(
     dialects: Mapping[str, Dialect],
     tables: Mapping[str, tuple[Entry, ...]],
     observations: Mapping[str, Observations],
+    findings: Sequence[RecordedFinding],
 ) -> bytes:
-    documents: dict[str, object] = {"manifest": Manifest(FORMAT, version)}
+    documents: dict[str, object] = {"manifest": Manifest(FORMAT, version), "findings": findings}
     for folder, contents in (("dialects", dialects), ("tables", tables), ("ops", observations)):
         documents |= {f"{folder}/{name}": contents[name] for name in sorted(contents)}
     buffer = io.BytesIO()
@@ -104,7 +117,9 @@ class Record(Source):
         return self._once(("dialect", name), lambda: self._read(f"dialects/{name}", Dialect))
 
     def table(self, pipeline: str) -> tuple[Entry, ...]:
-        name = pipeline_named(pipeline).table_name
+        return self.table_named(pipeline_named(pipeline).table_name)
+
+    def table_named(self, name: str) -> tuple[Entry, ...]:
         return self._once(("table", name), lambda: self._read(f"tables/{name}", tuple[Entry, ...]))
 
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, None]:
@@ -112,7 +127,22 @@ class Record(Source):
             raise UsageError("a record cannot be searched: --exhaustive and --within need a live toolchain")
         if f"ops/{model.key}" not in self.documents:
             return None, None
-        return self._fitted(self._read(f"ops/{model.key}", Observations), model), None
+        return self._fitted(self.observations(model.key), model), None
+
+    def observations(self, key: str) -> Observations:
+        return self._read(f"ops/{key}", Observations)
+
+    def findings(self) -> list[RecordedFinding]:
+        return self._read("findings", list[RecordedFinding])
+
+    def names(self, folder: str) -> set[str]:
+        """The `dialects`, `tables` or `ops` that the record holds."""
+        return {name.partition("/")[2] for name in self.documents if name.startswith(f"{folder}/")}
+
+    def checksum(self, key: str) -> tuple[int, int]:
+        """Equal for an op of which two records hold the same observations."""
+        info = self._archive.getinfo(f"ops/{key}.json")
+        return info.CRC, info.file_size
 
     def _fitted(self, observed: Observations, model: Model) -> Observations:
         """The observations in the model's own fields, which may have changed since they were made.
