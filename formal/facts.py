@@ -96,6 +96,25 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     line: str = ""
 
 
+class Reply(Struct, frozen=True, array_like=True):
+    """What one tool said. `command` is the shell pipeline that ends in it; empty if none does."""
+
+    command: str
+    refusal: Failure | None = None
+
+
+class Trial(Struct, frozen=True, array_like=True):
+    """One configuration, on its own, at one target. A tool that was not asked has no reply."""
+
+    target: str
+    place: Literal["floor", "older-gpu", "older-ptx", "sibling", "oldest"]
+    # The dialect's own target check.
+    check: Reply | None = None
+    selection: Reply | None = None
+    # Where nothing is selected, the assembler is given the code for another target, relabelled.
+    assembly: Reply | None = None
+
+
 class Probe(Struct, frozen=True, array_like=True, omit_defaults=True):
     """One configuration, and what the verifier said of it."""
 
@@ -104,6 +123,8 @@ class Probe(Struct, frozen=True, array_like=True, omit_defaults=True):
     message: str = ""
     trace: Trace | None = None
     alone: bool = False
+    # At and around its floor; only for one configuration of each class.
+    trials: tuple[Trial, ...] = ()
 
 
 class Observations(Struct, frozen=True):
