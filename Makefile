@@ -11,7 +11,7 @@ check: $(READY)
 	CI= $(BIN)/formal check
 
 test: $(READY)
-	$(BIN)/pytest -n 2 $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

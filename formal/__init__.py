@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from formal.checking.check import check as check
     from formal.checking.check import prove as prove
     from formal.checking.check import record as record
+    from formal.checking.diff import diff as diff
     from formal.checking.inventory import list_ops as list_ops
     from formal.checking.report import Report as Report
     from formal.errors import FormalError as FormalError
@@ -20,6 +21,7 @@ _HOMES = {
     "Report": "checking.report",
     "Selection": "sources",
     "check": "checking.check",
+    "diff": "checking.diff",
     "list_ops": "checking.inventory",
     "prove": "checking.check",
     "record": "checking.check",

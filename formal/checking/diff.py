@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from os.path import commonprefix
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -218,8 +217,8 @@ def _gist(before: str, after: str) -> str:
     """What tells one way of changing from another, whatever the instruction."""
     if before in SEVERITY or after in SEVERITY:
         return f"{before if before in SEVERITY else ''}>{after if after in SEVERITY else ''}"
-    start, end = len(commonprefix([before, after])), len(commonprefix([before[::-1], after[::-1]]))
-    return re.sub(r"\d+", "N", f"{before[start : len(before) - end]}>{after[start : len(after) - end]}")
+    old, new = (re.findall(r"\w+", text) for text in (before, after))
+    return re.sub(r"\d+", "N", " ".join(sorted({*old} ^ {*new})))
 
 
 def _field(name: str, column: Sequence[Value]) -> Field:

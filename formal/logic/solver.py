@@ -53,6 +53,13 @@ class Solver:
             self._defined = outside
 
     def _send(self, commands: str) -> str:
+        if self._context is None:
+            raise Undecided("Z3 gave up on an earlier question")
         text = "".join(self._script.preamble[self._defined :]) + commands
         self._defined = len(self._script.preamble)
-        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), text))
+        try:
+            return str(z3.Z3_eval_smtlib2_string(self._context.ref(), text))
+        except z3.Z3Exception as error:
+            # Z3 can run out of steps while it takes a formula in, and its stack is then not to be trusted.
+            self._context = None
+            raise Undecided(f"Z3 gave up: {error}") from error

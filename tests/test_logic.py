@@ -1,0 +1,97 @@
+"""Z3, the generated evaluator and the lister must agree on every term."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from formal.logic.describe import describe
+from formal.logic.evaluate import predicate
+from formal.logic.listing import Listing
+from formal.logic.solver import Solver
+from formal.logic.space import Space
+from formal.logic.terms import Field, all_of, among, choose, implies, variable
+from formal.logic.where import parse_where
+
+FIELDS = (
+    Field("mode", "symbol", (None, "a", "b", "vector<2xf16>")),
+    Field("on", "bool", (False, True)),
+    Field("m", "int", (0,), -2, 3),
+    Field("n", "int", (None, 0), 0, 2),
+)
+SPACE = Space(FIELDS)
+MODE, ON, M, N = map(variable, FIELDS)
+POINTS = list(itertools.product(FIELDS[0].values, (False, True), range(-2, 4), (None, 0, 1, 2)))
+
+small = st.integers(-2, 4)
+width = MODE.mapped({"a": 2, "b": 3}, default=1)
+numbers = st.recursive(
+    st.sampled_from([M, N, width]),
+    lambda inner: st.one_of(
+        st.builds(lambda a, b: a + b, inner, inner | small),
+        st.builds(lambda a, b: a * b, inner, st.just(width) | small),
+        st.builds(lambda a, b: a // b, inner, st.just(width) | st.just(2)),
+        st.builds(lambda a: a % 3, inner),
+        st.builds(lambda a, b: choose(ON, a, b), inner, inner),
+    ),
+    max_leaves=3,
+)
+conditions = st.recursive(
+    st.one_of(
+        st.sampled_from([ON, N.given, MODE == "a", MODE.one_of("b", None), among((MODE, M), [("a", 1), ("b", -2)])]),
+        st.builds(lambda a, b: a == b, st.sampled_from([M, N]) | numbers, numbers | small),
+        st.builds(lambda a, b: a <= b, numbers, numbers | small),
+        st.builds(lambda a, b: a > b, numbers, numbers | small),
+    ),
+    lambda inner: st.one_of(
+        st.builds(lambda a: ~a, inner),
+        st.builds(lambda a, b: a & b, inner, inner),
+        st.builds(lambda a, b: a | b, inner, inner),
+        st.builds(implies, inner, inner),
+    ),
+    max_leaves=5,
+)
+
+
+@given(conditions)
+def test_z3_has_exactly_the_solutions_that_the_evaluator_has(formula):
+    solutions = list(filter(predicate(FIELDS, formula), POINTS))
+    listed = among(map(variable, FIELDS), solutions)
+    assert Solver().find(all_of([SPACE.term, formula != listed])) is None
+
+
+@given(conditions)
+def test_the_listing_is_the_set_of_solutions(formula):
+    expected = sorted(filter(predicate(FIELDS, formula), POINTS), key=repr)
+    assert sorted(Listing(SPACE, formula), key=repr) == expected
+
+
+@given(conditions)
+def test_an_example_from_z3_satisfies_the_formula(formula):
+    holds = predicate(FIELDS, formula)
+    example = Solver().find(formula & SPACE.term, FIELDS)
+    assert (example in POINTS and holds(example)) if any(map(holds, POINTS)) else example is None
+
+
+@given(conditions, st.randoms(use_true_random=False))
+def test_a_description_separates_and_has_no_condition_to_spare(formula, random):
+    holds = predicate(FIELDS, formula)
+    sample = random.sample(POINTS, 60)
+    inside, outside = [p for p in sample if holds(p)], [p for p in sample if not holds(p)]
+    description = describe(FIELDS, inside, outside)
+    parsed = predicate(FIELDS, parse_where(description.text(), SPACE, {}))
+    assert [parsed(point) for point in sample] == [holds(point) for point in sample]
+    for both in description.alternatives:
+        for dropped in both:
+            assert any(all(c.holds(p[c.position]) for c in both if c is not dropped) for p in outside)
+
+
+def test_a_term_refuses_to_be_a_python_truth_value():
+    with pytest.raises(TypeError, match="no truth value"):
+        bool(ON and (M > 0))
+
+
+def test_sorts_do_not_mix():
+    with pytest.raises(TypeError, match="sort"):
+        MODE.one_of(3)

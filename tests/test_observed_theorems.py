@@ -1,0 +1,126 @@
+"""A tool that lies, or a model that is wrong, turns the check red."""
+
+import json
+
+import pytest
+from liars import LIARS, Liar
+
+import formal
+from formal.checking.judge import judge
+from formal.findings.known import KnownFindings
+from formal.lang import PTX, rule
+from formal.lang.binding import bind
+from formal.models.nvvm.convert_tf32 import FloatToTf32
+from formal.search.guided import Extent
+
+TF32 = "nvvm.convert.float.to.tf32"
+
+
+def new_findings(cli, liar, installation, directory):
+    within = ("--within", liar.within) if liar.within else ()
+    done = cli("check", liar.op, "--llvm", liar.install(directory, installation), "--format", "json", *within)
+    assert done.returncode == 1, done.stderr
+    return [finding for finding in json.loads(done.stdout)["findings"] if not finding["known"]]
+
+
+@pytest.mark.parametrize(
+    ("lie", "theorem"),
+    [
+        ("swaps-rounding-modes", "lowering-faithful"),
+        ("accepts-a-rejected-shape", "verifier-sound"),
+        ("rejects-an-accepted-shape", "verifier-complete"),
+        ("swaps-operands", "lowering-faithful"),
+    ],
+)
+def test_a_lying_tool_is_caught(cli, installation, tmp_path, lie, theorem):
+    liar = LIARS[lie]
+    found = new_findings(cli, liar, installation, tmp_path)
+    assert {(f["op"], f["kind"], f["theorem"]) for f in found} == {(liar.op, liar.kinds[0], theorem)}
+
+
+def test_an_llc_that_selects_the_wrong_instruction_is_caught(cli, installation, tmp_path):
+    liar = Liar("llc", TF32, (), after="text.replace('cvt.rz.relu.tf32', 'cvt.rn.relu.tf32')")
+    [finding] = new_findings(cli, liar, installation, tmp_path)
+    assert (finding["kind"], finding["where"]) == ("wrong-output", "rnd == rz and sat == none and relu == true")
+    assert "llc" in finding["reproducer"]["command"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        r"re.sub(r'(extractvalue .*), ([01])\n', lambda m: f'{m[1]}, {1 - int(m[2])}\n', text)",
+        r"re.sub(r'(i64 %\d+), (i64 %\d+), i32', r'\2, \1, i32', text)",
+        r"text.replace('i32 1, i32 1)', 'i32 1, i32 -1)')",
+    ],
+    ids=["accumulators", "descriptors", "immediate"],
+)
+def test_wrong_operands_of_inline_ptx_are_caught(cli, installation, tmp_path, edit):
+    within = "typeA == tf32 and typeB == tf32 and typeD == f32 and shape.n == 8 and scaleA == one and scaleB == one"
+    liar = Liar("mlir-translate", "nvvm.wgmma.mma_async", (), after=edit, within=within)
+    assert [f["id"] for f in new_findings(cli, liar, installation, tmp_path)] == [f"{liar.op}/wrong-output/operands"]
+
+
+@pytest.mark.parametrize("tool", ["mlir-opt", "mlir-translate", "llc"])
+def test_a_crash_is_pinned_on_the_configurations_that_cause_it(cli, installation, tmp_path, tool):
+    trigger = r"f2tf32.rz.relu\(" if tool == "llc" else r"mode<rz>, relu"
+    before = f"os.abort() if re.search({trigger!r}, re.sub('(?m)^declare.*', '', text)) else text"
+    if tool == "mlir-opt":
+        # A real verifier reports the errors before the one that kills it.
+        first = f"re.search('(?m)^.*' + {trigger!r}, text)"
+        before = f"(subprocess.run(command, input=text[:m.start()], text=True), os.abort()) if (m := {first}) else text"
+    [finding] = new_findings(cli, Liar(tool, TF32, (), before=before), installation, tmp_path)
+    assert (finding["kind"], finding["count"]) == ("crash", 1)
+    assert finding["config"] == {"rnd": "rz", "sat": "none", "relu": True}
+
+
+def test_a_dropped_rule_is_refuted_by_the_toolchain(live):
+    class Broken(FloatToTf32):
+        family = None
+        relu_needs_rn_or_rz = None
+
+    findings = judge(bind(Broken, live.dialect), live, KnownFindings.of_release(live.release), Extent()).findings
+    [finding] = [finding for finding in findings if not finding.known]
+    assert (finding.theorem, finding.where) == ("verifier-complete", "rnd == rna and relu == true")
+
+
+def test_a_rule_too_many_is_refuted_by_the_toolchain(live):
+    class Broken(FloatToTf32):
+        @rule(PTX("cvt"))
+        def rz_has_no_relu(self):
+            return ~self.relu | (self.rnd != "rz")
+
+    findings = judge(bind(Broken, live.dialect), live, KnownFindings.of_release(live.release), Extent()).findings
+    [finding] = [finding for finding in findings if finding.theorem == "verifier-sound" and not finding.known]
+    assert (finding.kind, finding.config["rnd"], finding.config["relu"]) == ("accepted-illegal", "rz", True)
+
+
+CUT_DOWN_MMA = " and ".join(
+    [
+        "shape.m in (8, 16) and shape.n == 8 and shape.k in (8, 16, 32)",
+        "multiplicandAPtxType in (s8, s4, bf16) and multiplicandBPtxType in (s8, s4, bf16)",
+        "layoutA == row and layoutB in (row, col) and b1Op in (null, xor_popc)",
+        "intOverflowBehavior in (null, satfinite)",
+        "operandA.count in (1, 2, 4) and operandB.count in (1, 2) and operandC.count in (2, 4) and res.count in (2, 4)",
+        "operandA.element == i32 and operandB.element == i32 and operandC.element in (i32, f32)",
+        "res.element in (i32, f32)",
+        *(f"{name}.last == null" for name in ("operandA", "operandB", "operandC", "res")),
+    ]
+)
+
+
+def test_guided_and_exhaustive_search_agree_on_a_cut_down_mma(release):
+    guided, exhaustive = (
+        formal.check(
+            ["nvvm.mma.sync"], formal.Selection(llvm=release), known=False, within=CUT_DOWN_MMA, exhaustive=whole
+        )
+        for whole in (False, True)
+    )
+    assert (guided.ops[0].evidence, exhaustive.ops[0].evidence) == ("guided", "exhaustive")
+    assert guided.ops[0].probed < exhaustive.ops[0].probed / 4
+    assert [(f.id, f.kind, f.count) for f in guided.findings] == [(f.id, f.kind, f.count) for f in exhaustive.findings]
+    assert len(guided.findings) >= 5
+
+
+def test_the_result_does_not_depend_on_the_number_of_jobs(cli, release):
+    one, three = (cli("check", "nvgpu.mma.sync", TF32, "--llvm", release, "--jobs", jobs) for jobs in (1, 3))
+    assert (one.returncode, one.stdout) == (0, three.stdout)
