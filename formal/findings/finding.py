@@ -37,6 +37,15 @@ class Finding(Struct, frozen=True):
     intrinsics: tuple[str, ...] = ()
     # The number of llvm-project's report, if it is known to have one.
     upstream: int | None = None
+    # The id of the baseline's entry that makes it known, and that entry's reason.
+    baseline: str = ""
+    reason: str = ""
+    # The op's definition in llvm-project: `path`, or `path:line` in releases whose TableGen reports lines.
+    location: str = ""
+
+    @property
+    def model(self) -> str:
+        return self.id.partition("/")[0]
 
     @property
     def order(self) -> tuple[int, str, str, bool]:

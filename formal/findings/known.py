@@ -27,6 +27,9 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
     releases: tuple[int, ...] = ()
     upstream: int | None = None
     intrinsics: tuple[str, ...] = ()
+    # For an entry of a baseline: why it is accepted, and `file:line` of its condition.
+    reason: str = ""
+    place: str = ""
 
 
 class KnownFile(msgspec.Struct, frozen=True):
@@ -84,7 +87,9 @@ def _same_fault(entry: Known, finding_id: str, fault: Fault) -> bool:
 def _inside(model: Model, entry: Known) -> Callable[[Config], bool]:
     try:
         term = model.where(entry.where, any_value=True)
-    except UsageError:
+    except UsageError as error:
+        if entry.place:
+            raise UsageError(f"{entry.place}: {error}") from error
         # The entry is about fields or rules that this model does not have.
         return lambda config: False
     return predicate(model.space.fields, term if entry.where.startswith(f"{BROKEN} ") else term & model.legal)
