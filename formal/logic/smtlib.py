@@ -1,9 +1,33 @@
 """Terms as SMT-LIB text. Names are numbered, because Z3's strings are far too slow."""
 
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from formal.logic.terms import ABSENT, Config, Field, Term, Value, possible
 
 _LONGEST_INLINE = 80
 _MOST_CASES = 16
+
+
+class Question(NamedTuple):
+    """Whether the assertions can all hold, and the solver's answer: `sat`, `unsat` or `unknown`."""
+
+    assertions: tuple[Term, ...]
+    answer: str
+
+
+def benchmark(title: str, questions: Sequence[Question]) -> str:
+    """A whole SMT-LIB file that asks the questions in turn."""
+    script = Script()
+    checks = []
+    for question in questions:
+        assertions = [f"(assert {script.text(term)})" for term in question.assertions]
+        checks += ["", "(push 1)", *assertions, f"(set-info :status {question.answer})", "(check-sat)", "(pop 1)"]
+    legend = [f"  {number}: {json.dumps(name)}" for name, number in script.symbols.items()]
+    comments = [*title.splitlines(), f"An absent value is {ABSENT}. Names are numbered:", *legend]
+    head = ["(set-info :smt-lib-version 2.6)", "(set-logic ALL)"]
+    return "\n".join([*(f"; {line}" for line in comments), *head, *script.preamble, *checks, ""])
 
 
 class Script:

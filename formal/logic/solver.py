@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import z3
 
 from formal.errors import FormalError
-from formal.logic.smtlib import Script
+from formal.logic.smtlib import Question, Script
 from formal.logic.terms import Config, Field, Term
 
 # Counted in Z3's own steps, not in seconds, so that a verdict does not depend on the machine's load.
@@ -26,6 +26,8 @@ class Solver:
         self._context = z3.Context()
         self._script = Script()
         self._defined = 0
+        self._assumed: list[Term] = []
+        self._transcript: list[Question] | None = None
         self._send(f"(set-option :rlimit {STEP_LIMIT})")
 
     def find(self, term: Term, fields: Sequence[Field] = ()) -> Config | None:
@@ -33,6 +35,8 @@ class Solver:
         names = [self._script.variable(field) for field in fields]
         with self.assuming(term):
             answer = self._send("(check-sat)").strip()
+            if self._transcript is not None:
+                self._transcript.append(Question(tuple(self._assumed), answer))
             if answer == "unsat":
                 return None
             if answer != "sat":
@@ -45,12 +49,23 @@ class Solver:
         """Add a term to every question asked inside the block."""
         self._send(f"(push)(assert {self._script.text(term)})")
         outside = self._defined
+        self._assumed.append(term)
         try:
             yield
         finally:
+            self._assumed.pop()
             self._send("(pop)")
             # Z3 has dropped the definitions made inside the block, so they are sent again.
             self._defined = outside
+
+    @contextmanager
+    def transcript(self) -> Iterator[list[Question]]:
+        """A list that receives every question asked inside the block."""
+        self._transcript = []
+        try:
+            yield self._transcript
+        finally:
+            self._transcript = None
 
     def _send(self, commands: str) -> str:
         if self._context is None:
