@@ -63,6 +63,13 @@ class Dialect(Struct, frozen=True, omit_defaults=True):
     ops: dict[str, OpDefinition]
 
 
+class Example(Struct, frozen=True, array_like=True):
+    """The op's `number`th use in its own description, and the error that `mlir-opt` gives it, if any."""
+
+    number: int
+    error: str
+
+
 class Entry(Struct, frozen=True, array_like=True):
     """A row of an instruction table. Types are written as MLIR does; `any` is overloaded."""
 

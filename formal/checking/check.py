@@ -1,23 +1,28 @@
 """`check`, `prove` and `record`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from formal.catalog import load_models, select
+from formal.checking.baselines import accepted_into, with_stale
 from formal.checking.judge import Judgement, judge
 from formal.checking.report import Llvm, OpReport, Report
+from formal.checking.smtlib import write_theorems
 from formal.errors import UsageError
 from formal.files import write_whole
+from formal.findings.baseline import Baseline, read_baseline
 from formal.findings.known import KnownFindings
-from formal.lang.binding import bind
+from formal.lang.binding import bind, dialect_of
 from formal.lang.op import Op
 from formal.pipelines import DIALECT_FILES, PIPELINES
 from formal.search.guided import Extent
 from formal.sources import Selection, open_source
 from formal.sources.base import Source
 from formal.sources.record import RecordedFinding, encode_record
+from formal.tools.changes import changed_files, touched_by
 
 
 class Progress(Protocol):
@@ -48,11 +53,29 @@ def check(
     known: bool = True,
     exhaustive: bool = False,
     within: str | None = None,
+    baseline: str | Path | None = None,
+    update_baseline: bool = False,
+    changed: str | None = None,
     models: Sequence[str | Path] = (),
     progress: Progress = SILENCE,
 ) -> Report:
-    """Prove and observe the theorems of the named ops, or of all modelled ones."""
-    return _run(ops, llvm, models, known, Extent(exhaustive, within), progress)
+    """Prove and observe the theorems of the named ops, or of all modelled ones.
+
+    What the `baseline` file lists counts as known; `update_baseline` rewrites it to list what is found.
+    `changed` is a revision of the checkout around the current directory: only the ops that the changes since
+    then can touch are checked.
+    """
+    extent = Extent(exhaustive, within)
+    if update_baseline and (baseline is None or within is not None):
+        raise UsageError("--update-baseline needs --baseline FILE, and a search that is not cut by --within")
+    is_first = baseline is None or (update_baseline and not Path(baseline).exists())
+    listed = Baseline() if is_first else read_baseline(Path(str(baseline)))
+    in_force = Baseline() if update_baseline else listed
+    with judged(ops, llvm, models, known, extent, progress, in_force, changed) as (source, judgements):
+        report = report_of(source, judgements)
+    if update_baseline:
+        return accepted_into(Path(str(baseline)), listed, report)
+    return report if within is not None else with_stale(report, listed)
 
 
 def prove(
@@ -60,11 +83,15 @@ def prove(
     llvm: Selection = Selection(),
     *,
     known: bool = True,
+    smtlib: str | Path | None = None,
     models: Sequence[str | Path] = (),
     progress: Progress = SILENCE,
 ) -> Report:
-    """Prove the theorems that need only the release's definitions and table."""
-    return _run(ops, llvm, models, known, None, progress)
+    """Prove the theorems that need only the release's definitions and table, and write them into `smtlib`."""
+    with judged(ops, llvm, models, known, None, progress) as (source, judgements):
+        if smtlib is not None:
+            write_theorems(Path(smtlib), source.version, judgements)
+        return report_of(source, judgements)
 
 
 def record(
@@ -89,6 +116,7 @@ def record(
             {pipeline.table_name: source.table(name) for name, pipeline in PIPELINES.items()},
             {j.report.model: j.behaviour.observations for j in judgements if j.behaviour},
             [RecordedFinding(f.id, f.op, f.kind, f.where, f.summary) for j in judgements for f in j.findings],
+            {name: source.examples(name) or {} for name in DIALECT_FILES},
         )
     write_whole(Path(out), content)
     return report_of(source, judgements)
@@ -117,18 +145,26 @@ def report_of(source: Source, judgements: Sequence[Judgement]) -> Report:
     return Report(llvm, tuple(j.report for j in judgements), tuple(findings))
 
 
-def _run(
+@contextmanager
+def judged(
     ops: Sequence[str],
     llvm: Selection,
     models: Sequence[str | Path],
     known: bool,
     extent: Extent | None,
     progress: Progress,
-) -> Report:
+    baseline: Baseline | None = None,
+    changed: str | None = None,
+) -> Iterator[tuple[Source, list[Judgement]]]:
+    """The judgements of the named ops, with their source still open."""
     chosen = select(load_models(models), ops)
+    if changed is not None:
+        touched = touched_by(changed_files(changed))
+        chosen = [op for op in chosen if touched(dialect_of(op.name))]
     with open_source(llvm, progress.probed) as source:
-        stock = KnownFindings.of_release(source.release) if known else KnownFindings()
-        return report_of(source, judge_all(chosen, source, stock, extent, progress))
+        stock = KnownFindings.of_release(source.release).entries if known else ()
+        own = [entry.known for entry in baseline.entries] if baseline else []
+        yield source, judge_all(chosen, source, KnownFindings([*stock, *own]), extent, progress)
 
 
 def _concurrently(work: Callable[[type[Op]], Judgement], ops: Sequence[type[Op]], jobs: int) -> list[Judgement]:

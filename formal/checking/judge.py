@@ -32,6 +32,8 @@ class Judgement:
     findings: tuple[Finding, ...] = ()
     specification: Specification | None = None
     behaviour: Behaviour | None = None
+    # The faults behind each of the findings, in the same order.
+    groups: tuple[Group, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
             intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent)),
             skipped=(reason,) if extent else (),
         )
-        return Judgement(report, tuple(findings_of(groups, None)), spec)
+        return Judgement(report, tuple(findings_of(groups, None)), spec, None, tuple(groups))
 
     seen, observed, observed_groups = _confirmed(spec, observations, known, replay)
     report = OpReport(
@@ -74,7 +76,8 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
         avoided=observations.avoided,
         skipped=tuple(sorted({p.trace.skipped for p in seen.legal if p.trace and p.trace.skipped})),
     )
-    return Judgement(report, tuple(findings_of([*groups, *observed_groups], seen)), spec, seen)
+    groups += observed_groups
+    return Judgement(report, tuple(findings_of(groups, seen)), spec, seen, tuple(groups))
 
 
 def _state(theorems: Sequence[Theorem[About]], about: About, model: Model, success: Status) -> _Outcome:

@@ -51,6 +51,8 @@ class Report(Struct, frozen=True):
     llvm: Llvm
     ops: tuple[OpReport, ...]
     findings: tuple[Finding, ...]
+    # The ids of the baseline's entries that no longer cover a finding.
+    stale: tuple[str, ...] = ()
 
     @property
     def skipped(self) -> list[str]:

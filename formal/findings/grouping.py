@@ -10,6 +10,7 @@ from hashlib import blake2b
 from formal.facts import Probe
 from formal.findings.finding import SEVERITY, Finding, Reproducer
 from formal.findings.known import Known, KnownFindings
+from formal.findings.location import location_of
 from formal.lang.model import Model
 from formal.logic.describe import describe
 from formal.logic.terms import Config, fields_of
@@ -56,9 +57,14 @@ def group_faults(model: Model, faults: Mapping[str, Sequence[Fault]], known: Kno
                 entry = recognise(finding_id(model.key, fault.group), fault)
                 key = theorem, fault.group, entry is not None
                 groups[key].append(fault)
-                if entry and (key not in entries or (entry.upstream and not entries[key].upstream)):
+                if entry and (key not in entries or _weight(entry) > _weight(entries[key])):
                     entries[key] = entry
     return [Group(model, key[0], members, entries.get(key)) for key, members in groups.items()]
+
+
+def _weight(entry: Known) -> tuple[bool, bool]:
+    """A finding names a baseline's entry first, since an entry that none names is stale."""
+    return bool(entry.place), bool(entry.upstream)
 
 
 @cache
@@ -92,6 +98,9 @@ def findings_of(groups: Sequence[Group], seen: Behaviour | None) -> Iterator[Fin
             config=None if config is None else model.space.named(config),
             intrinsics=tuple(fault.entry for fault in group.faults if fault.entry),
             upstream=group.known.upstream if group.known else None,
+            baseline=group.known.id if group.known and group.known.place else "",
+            reason=group.known.reason if group.known else "",
+            location=location_of(model.definition),
         )
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Literal
 
-from formal.facts import Dialect, Entry, Observations, Probe
+from formal.facts import Dialect, Entry, Example, Observations, Probe
 from formal.lang.model import Model
 from formal.search.guided import Extent
 
@@ -26,6 +26,10 @@ class Source(ABC):
 
     @abstractmethod
     def dialect(self, name: str) -> Dialect: ...
+
+    @abstractmethod
+    def examples(self, dialect: str) -> dict[str, tuple[Example, ...]] | None:
+        """The whole examples in each op's description, as `mlir-opt` judges them; None if they were never run."""
 
     @abstractmethod
     def table(self, pipeline: str) -> tuple[Entry, ...]:

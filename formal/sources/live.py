@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from formal.errors import UsageError, did_you_mean
-from formal.facts import Dialect, Entry, Observations
+from formal.facts import Dialect, Entry, Example, Observations
 from formal.lang.model import Model
 from formal.pipelines import DIALECT_FILES, pipeline_named
 from formal.search.guided import Extent, Search
 from formal.sources.base import Replay, Source
+from formal.tools.examples import check_examples
 from formal.tools.locate import Installation
 from formal.tools.process import Runner
 from formal.tools.tablegen import read_dialect
@@ -28,6 +29,11 @@ class Live(Source):
         if name not in DIALECT_FILES:
             raise UsageError(f"there is no dialect {name}.{did_you_mean(name, DIALECT_FILES)}")
         return self.tools.once(("dialect", name), lambda: read_dialect(self.tools, name, DIALECT_FILES[name]))
+
+    def examples(self, dialect: str) -> dict[str, tuple[Example, ...]]:
+        return self.tools.once(
+            ("examples", dialect), lambda: check_examples(self.tools, dialect, DIALECT_FILES[dialect])
+        )
 
     def table(self, pipeline: str) -> tuple[Entry, ...]:
         chosen = pipeline_named(pipeline)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 import formal.models
 from formal.errors import UsageError
-from formal.facts import Dialect, Entry, Kind, Observations
+from formal.facts import Dialect, Entry, Example, Kind, Observations
 from formal.lang.model import Model
 from formal.pipelines import pipeline_named
 from formal.search.guided import Extent
@@ -76,9 +76,11 @@ def encode_record(
     tables: Mapping[str, tuple[Entry, ...]],
     observations: Mapping[str, Observations],
     findings: Sequence[RecordedFinding],
+    examples: Mapping[str, Mapping[str, tuple[Example, ...]]],
 ) -> bytes:
     documents: dict[str, object] = {"manifest": Manifest(FORMAT, version), "findings": findings}
-    for folder, contents in (("dialects", dialects), ("tables", tables), ("ops", observations)):
+    folders = ("dialects", dialects), ("tables", tables), ("ops", observations), ("examples", examples)
+    for folder, contents in folders:
         documents |= {f"{folder}/{name}": contents[name] for name in sorted(contents)}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -115,6 +117,12 @@ class Record(Source):
         if f"dialects/{name}" not in self.documents:
             raise UsageError(f"the record {self._path} does not hold the {name} dialect")
         return self._once(("dialect", name), lambda: self._read(f"dialects/{name}", Dialect))
+
+    def examples(self, dialect: str) -> dict[str, tuple[Example, ...]] | None:
+        name = f"examples/{dialect}"
+        if name not in self.documents:
+            return None
+        return self._once(name, lambda: self._read(name, dict[str, tuple[Example, ...]]))
 
     def table(self, pipeline: str) -> tuple[Entry, ...]:
         return self.table_named(pipeline_named(pipeline).table_name)
