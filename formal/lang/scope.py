@@ -21,14 +21,18 @@ class Scope:
     op over the fields of the op which lowers to it.
     """
 
-    def __init__(self, name: str, given: Mapping[str, Like] | None = None) -> None:
+    def __init__(
+        self, name: str, given: Mapping[str, Like] | None = None, has_op: Callable[[str], bool] = lambda name: False
+    ) -> None:
         self.name, self._given = name, given
+        # Whether the release defines an op, for a type that came and went with some ops.
+        self.has_op = has_op
         self.fields: list[Field] = []
         self.constraints: list[Term] = []
 
     def inner(self, part: str) -> Scope:
         """The scope of a nested type."""
-        inner = Scope(self._name(part), self._given)
+        inner = Scope(self._name(part), self._given, self.has_op)
         inner.fields, inner.constraints = self.fields, self.constraints
         return inner
 
