@@ -9,6 +9,8 @@ from formal.logic.terms import Term, implies, lift
 # Well past the 255 registers that a thread has.
 MOST_VALUES = 300
 OVERLOADED = "any"
+# In a table entry: a value that may be left out, with all that follow it; and any number of values.
+OPTIONAL, REPEATED = "any?", "any*"
 
 
 class Types(ABC):
