@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from formal.lang.instructions import Instruction, joined
-from formal.lang.types import Types
+from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED, Types
 from formal.logic.terms import Term, any_of, lift
 from formal.proofs.theorem import Fault, Specification, Theorem
 
@@ -37,6 +37,10 @@ def _typed_as(instruction: Instruction, parameters: tuple[str, ...], results: tu
 
 def _fill(operands: Sequence[Types | Term], types: tuple[str, ...]) -> Term:
     """True where the operands, one after another, have exactly these types."""
+    if types[:1] == (REPEATED,):
+        return lift(True)
+    if types[:1] == (OPTIONAL,):
+        return _fill(operands, ()) | _fill(operands, (OVERLOADED, *types[1:]))
     if not operands:
         return lift(not types)
     head = operands[0]

@@ -6,20 +6,21 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from formal.errors import FormalError, ModelError
 from formal.facts import Dialect, OpDefinition
 from formal.lang.attributes import Attribute
-from formal.lang.instructions import Instruction, LowerOp
+from formal.lang.instructions import UNDEFINED, Instruction, LowerOp, Name
 from formal.lang.model import Model, Refinement, Rule
 from formal.lang.op import Op
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Argument, Scope
 from formal.lang.sizes import size
 from formal.logic.space import Space
-from formal.logic.terms import Field, Like, Term, any_of, lift, variable
+from formal.logic.terms import Field, Like, Term, any_of, choose, first, implies, lift, variable
 
 Dialects = Callable[[str], Dialect]
 
@@ -28,8 +29,14 @@ def dialect_of(op_name: str) -> str:
     return op_name.partition(".")[0]
 
 
+def _has_op(dialects: Dialects, name: str) -> bool:
+    return name in dialects(dialect_of(name)).ops
+
+
 def definition_of(op: type[Op], dialects: Dialects) -> OpDefinition | None:
     """The op's definition under its present or an earlier name; None if the release lacks it."""
+    if not all(_has_op(dialects, name) for name in op.needs):
+        return None
     ops = dialects(dialect_of(op.name)).ops
     return next((ops[name] for name in (op.name, *op.earlier_names) if name in ops), None)
 
@@ -71,7 +78,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
     declared = [(key, member) for key, member in members.items() if isinstance(member, Argument)]
     # Attributes come first, and descriptions prefer earlier fields.
     for key, member in sorted(declared, key=lambda entry: not isinstance(entry[1], Attribute)):
-        argument, scope = deepcopy(member), Scope(member.name, given)
+        argument, scope = deepcopy(member), Scope(member.name, given, partial(_has_op, dialects))
         setattr(instance, key, argument.bind(scope, definition))
         arguments.append(argument)
         positions[argument.name] = range(len(fields), len(fields) + len(scope.fields))
@@ -109,6 +116,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         meaning=tuple(meaning.values()),
         may_reject=any_of(answers("may_reject")),
         sizes={key: getattr(instance, key) for key, member in members.items() if isinstance(member, size)},
+        sample=op.sample,
     )
     return _compose(model, mapped, dialects) if isinstance(mapped, LowerOp) else model
 
@@ -127,14 +135,32 @@ def first_line(documented: object) -> str:
 
 def _compose(model: Model, mapped: LowerOp, dialects: Dialects) -> Model:
     """Take over the lower op's instruction and target, restated over the higher op's fields."""
-    definition = definition_of(mapped.op, dialects)
-    if definition is None:
+    conditions = mapped.op if isinstance(mapped.op, Mapping) else {mapped.op: lift(True)}
+    cases = [
+        (when, _bind(op, definition, dialects, mapped.fields))
+        for op, when in conditions.items()
+        if (definition := definition_of(op, dialects))
+    ]
+    if not cases:
         return model
-    lower = _bind(mapped.op, definition, dialects, mapped.fields)
+    instructions = [(when, lower.instruction) for when, lower in cases if lower.instruction]
+    name = _either([(when, instruction.name) for when, instruction in instructions])
+    assemblies = [(when, instruction.assembly) for when, instruction in instructions if instruction.assembly]
+    instruction = Instruction(name, mapped.operands, assembly=_either(assemblies) if assemblies else None)
     return replace(
         model,
-        instruction=lower.instruction and replace(lower.instruction, operands=mapped.operands, result=None),
-        refinement=Refinement(lower.name, lower.rules),
-        tabled=lower.tabled,
-        target=lower.target,
+        instruction=instruction if instructions else None,
+        refinement=Refinement(
+            " or ".join(lower.name for _, lower in cases),
+            tuple(replace(rule, term=implies(when, rule.term)) for when, lower in cases for rule in lower.rules),
+            first(*((when, lower.name) for when, lower in cases)),
+        ),
+        tabled=any(lower.tabled for _, lower in cases),
+        target=first(*((when, lower.target) for when, lower in cases)),
     )
+
+
+def _either(cases: list[tuple[Term, Name]]) -> Name:
+    """The name whose condition holds; undefined where none does."""
+    parts = [choose(when, part) for when, name in cases for part in name.parts]
+    return Name((*parts, choose(~any_of(when for when, _ in cases), UNDEFINED)))

@@ -109,9 +109,10 @@ class Instruction:
 class LowerOp:
     """Another modelled op, with a value for its fields; those left out take their plainest value.
 
+    `op` may be several ops, each with the condition under which it is the one.
     `operands` are this op's, in the order in which they reach the instruction.
     """
 
-    op: type[Op]
+    op: type[Op] | Mapping[type[Op], Term]
     fields: Mapping[str, Like]
     operands: tuple[Types | Term, ...]

@@ -34,6 +34,8 @@ class Refinement:
 
     op: str
     rules: tuple[Rule, ...]
+    # The op's name in each configuration, since `op` may list several.
+    chosen: Term
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Model:
     meaning: tuple[Term, ...]
     may_reject: Term
     sizes: dict[str, Size]
+    sample: int | None = None
 
     @cached_property
     def legal(self) -> Term:
@@ -113,7 +116,11 @@ class Model:
         return expected
 
     def lowers_to(self, config: Config) -> str:
-        return self.refinement.op if self.refinement else self.expected(config).instruction
+        return spelled(self._lower_op(config)) or self.expected(config).instruction
+
+    @cached_property
+    def _lower_op(self) -> Callable[[Config], Config]:
+        return evaluator(self.space.fields, [self.refinement.chosen if self.refinement else lift(None)])
 
     def where(self, text: str, any_value: bool = False) -> Term:
         """A `--where` condition over this model's fields and rules."""

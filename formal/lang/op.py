@@ -38,6 +38,10 @@ class Op:
     family: ClassVar[str | None] = None
     # How the op gets to the assembler, if not in the usual way of its dialect.
     pipeline: ClassVar[str | None] = None
+    # Other ops without which a release does not have this lowering. The model is then absent from it.
+    needs: ClassVar[tuple[str, ...]] = ()
+    # How many legal configurations to sample, for an op whose variants differ little. The search shrinks to match.
+    sample: ClassVar[int | None] = None
 
     @classmethod
     def key(cls) -> str:

@@ -40,6 +40,20 @@ class Effort:
     near_neighbours: int = 120_000
     witnesses_followed: int = 6
 
+    @staticmethod
+    def around(sample: int) -> "Effort":
+        """A small search, in proportion to a sample of legal configurations."""
+        return Effort(
+            whole_space=2 * sample,
+            legal=2 * sample,
+            legal_sample=sample,
+            all_witnesses=sample // 2,
+            witness_sample=sample // 2,
+            random_sample=sample,
+            wide_neighbours=4 * sample,
+            near_neighbours=sample,
+        )
+
 
 # Splitting the input costs over ten times as much for each probe.
 _SPLIT_EFFORT = Effort(all_witnesses=300, witness_sample=100, wide_neighbours=12_000, near_neighbours=4_000)
@@ -58,6 +72,8 @@ class Search:
         self._tools, self._model, self._extent = tools, model, extent
         self._prober = Prober(tools, model, progress)
         self._effort = _SPLIT_EFFORT if self._prober.verifier.mode.split else Effort()
+        if model.sample:
+            self._effort = Effort.around(model.sample)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
         self._fields = model.space.fields
         self._random = Random(model.name)

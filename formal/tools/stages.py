@@ -25,6 +25,9 @@ class Stage(ABC):
     tool: str
     arguments: tuple[str, ...]
 
+    def run(self, tools: Toolchain, given: Module) -> Completed:
+        return tools.run(self.tool, self.arguments, given.text)
+
     @abstractmethod
     def read(self, done: Completed, given: Module) -> Module:
         """The output, split by probe."""
@@ -85,7 +88,7 @@ class _Chain:
             return
         stage = self._stages[depth]
         while module.units and self._failed_runs < _MOST_FAILED_RUNS:
-            done = self._tools.run(stage.tool, stage.arguments, module.text)
+            done = stage.run(self._tools, module)
             if done.status == 0:
                 self._advance(depth + 1, self._accept(stage, done, module, depth))
                 return
@@ -114,7 +117,7 @@ class _Chain:
             return
         for half in _halves(module):
             if self._failed_runs < _MOST_FAILED_RUNS:
-                yield from self._culprits(stage, self._tools.run(stage.tool, stage.arguments, half.text), half)
+                yield from self._culprits(stage, stage.run(self._tools, half), half)
 
     def _accept(self, stage: Stage, done: Completed, given: Module, depth: int) -> Module:
         output = stage.read(done, given)
@@ -134,7 +137,7 @@ class _Chain:
 
     def _require_working(self, stage: Stage) -> None:
         """A tool that fails on anything must not pass for a finding."""
-        if (done := self._tools.run(stage.tool, stage.arguments, stage.empty_input)).status != 0:
+        if (done := stage.run(self._tools, Module({0: stage.empty_input}))).status != 0:
             raise self._tools.broken(stage.tool, "process an empty module", done)
 
 
