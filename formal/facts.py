@@ -7,6 +7,8 @@ from msgspec import Struct
 Value: TypeAlias = bool | int | str | None
 Verdict: TypeAlias = Literal["accepted", "rejected", "crashed"]
 Evidence: TypeAlias = Literal["exhaustive", "guided", "sampled", "none"]
+# Where a target stands to a configuration's floor.
+Place: TypeAlias = Literal["floor", "older-gpu", "older-ptx", "sibling", "oldest"]
 AttributeKind: TypeAlias = Literal["enum", "flags", "bool", "unit", "int", "struct", "int-array", "type", "other"]
 Kind: TypeAlias = Literal[
     "wrong-output",
@@ -114,7 +116,7 @@ class Trial(Struct, frozen=True, array_like=True):
     """One configuration, on its own, at one target. A tool that was not asked has no reply."""
 
     target: str
-    place: Literal["floor", "older-gpu", "older-ptx", "sibling", "oldest"]
+    place: Place
     # The dialect's own target check.
     check: Reply | None = None
     selection: Reply | None = None

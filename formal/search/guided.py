@@ -65,6 +65,8 @@ class Extent:
 
     exhaustive: bool = False
     within: str | None = None
+    # Such as `sm_90a`. It restricts the model before a source is asked, so a record can answer too.
+    target: str | None = None
 
 
 class Search:
