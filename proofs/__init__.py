@@ -9,6 +9,7 @@ from formal.proofs import (
     refines,
     rules_independent,
     satisfiable,
+    target_floors,
     verifier_complete,
     verifier_sound,
 )
@@ -21,4 +22,10 @@ PROVED = (
     covers_table.THEOREM,
     refines.THEOREM,
 )
-OBSERVED = (verifier_complete.THEOREM, verifier_sound.THEOREM, lowering_faithful.THEOREM, model_current.THEOREM)
+OBSERVED = (
+    verifier_complete.THEOREM,
+    verifier_sound.THEOREM,
+    lowering_faithful.THEOREM,
+    target_floors.THEOREM,
+    model_current.THEOREM,
+)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from formal.facts import Entry, Kind, Observations, Probe
+from formal.facts import Entry, Kind, Observations, Probe, Trial
 from formal.lang.model import Model
 from formal.logic.solver import Solver
 from formal.logic.terms import Config, Term
@@ -34,6 +34,9 @@ class Fault:
     entry: str = ""
     # The command and output that show it, where those of the probe's trace do not.
     shown_by: tuple[str, str] | None = None
+    # For a fault at another target than the probe's: the trial, which ran on its own, and its input.
+    trial: Trial | None = None
+    input_file: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Theorem(Generic[About]):
     name: str
     counterexamples: Callable[[About], Iterable[Fault]]
     applies: Callable[[Model], bool] = lambda model: True
+    # Why there is nothing to hold it against, if that is so.
+    skipped: Callable[[About], str] = lambda about: ""
 
 
 @dataclass(frozen=True)

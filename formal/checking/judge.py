@@ -7,14 +7,16 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from formal.checking.report import Intrinsics, OpReport, Status, TheoremResult
+from formal.checking.targets import observed_on, restricted
 from formal.errors import ToolError
-from formal.facts import Observations, Probe
+from formal.facts import Entry, Observations, Probe
 from formal.findings.finding import Finding
 from formal.findings.grouping import Group, findings_of, group_faults
 from formal.findings.known import KnownFindings
 from formal.lang.model import Model
-from formal.logic.solver import Undecided
+from formal.logic.solver import Solver, Undecided
 from formal.proofs import OBSERVED, PROVED
+from formal.proofs.target_floors import FLOOR_TOO_LOW
 from formal.proofs.theorem import Behaviour, Fault, Specification, Theorem
 from formal.search.guided import Extent
 from formal.sources.base import Replay, Source
@@ -44,20 +46,29 @@ class _Outcome:
 
 def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | None) -> Judgement:
     """With no extent, only the proved theorems."""
-    observations, replay = source.observe(model, extent) if extent else (None, None)
+    target = extent.target if extent else None
+    part = restricted(model, target)
+    lacking = target is not None and Solver().find(part.legal) is None
+    observations, replay = None, None
+    if extent and not lacking:
+        observations, replay = source.observe(part, Extent(extent.exhaustive, extent.within))
+    if observations and target:
+        observations = observed_on(part, observations, target, recount=source.kind == "record")
+        lacking = observations is None
     table = source.table(model.pipeline) if model.tabled else ()
     spec = Specification(model, {entry.name: entry for entry in table})
     proved = _state(PROVED, spec, model, "proved")
     groups = group_faults(model, proved.faults, known)
     if observations is None:
-        reason = f"the record has no observations of {model.name}"
+        reason = f"{target} lacks {model.name}" if lacking else f"the record has no observations of {model.name}"
         unobserved = [TheoremResult(t.name, "skipped", reason) for t in OBSERVED if extent and t.applies(model)]
         report = OpReport(
             model.name,
             model.key,
             theorems=(*proved.results, *unobserved),
-            intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent)),
-            skipped=(reason,) if extent else (),
+            intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent and not lacking)),
+            beyond_target=lacking,
+            skipped=(reason,) if extent and not lacking else (),
         )
         return Judgement(report, tuple(findings_of(groups, None)), spec, None, tuple(groups))
 
@@ -70,7 +81,8 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
         accepted=observations.accepted,
         theorems=(*proved.results, *observed.results),
         intrinsics=Intrinsics(
-            tuple(sorted(seen.reached)), tuple(e.name for e in spec.family if e.name not in seen.reached)
+            tuple(sorted(seen.reached)),
+            tuple(e.name for e in spec.family if e.name not in seen.reached and not _beyond(spec, part, e)),
         ),
         unsupported=sum(p.verdict == "rejected" and not seen.could_lower(p.config) for p in seen.legal),
         avoided=observations.avoided,
@@ -80,10 +92,20 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
     return Judgement(report, tuple(findings_of(groups, seen)), spec, seen, tuple(groups))
 
 
+def _beyond(spec: Specification, part: Model, entry: Entry) -> bool:
+    """Whether only legal configurations that the target lacks lower to the entry."""
+    if part is spec.model or part.instruction is None:
+        return False
+    reaches = part.instruction.name.equals(entry.name)
+    return spec.solver.find(part.legal & reaches) is None and spec.solver.find(spec.model.legal & reaches) is not None
+
+
 def _state(theorems: Sequence[Theorem[About]], about: About, model: Model, success: Status) -> _Outcome:
     outcome = _Outcome([], {})
     for theorem in theorems:
-        if theorem.applies(model):
+        if theorem.applies(model) and (reason := theorem.skipped(about)):
+            outcome.results.append(TheoremResult(theorem.name, "skipped", reason))
+        elif theorem.applies(model):
             try:
                 outcome.faults[theorem.name] = faults = list(theorem.counterexamples(about))
                 outcome.results.append(TheoremResult(theorem.name, "refuted" if faults else success))
@@ -99,10 +121,20 @@ def _confirmed(
     for _ in range(_MOST_REPLAY_ROUNDS):
         seen = Behaviour(spec, observations)
         outcome = _state(OBSERVED, seen, spec.model, "held")
-        groups = group_faults(spec.model, outcome.faults, known)
-        unconfirmed: list[Probe] = [p for group in groups if (p := group.shown.probe) and not p.alone]
+        groups = group_faults(spec.model, _without_echoes(outcome.faults), known)
+        shown = [group.shown for group in groups]
+        unconfirmed: list[Probe] = [p for fault in shown if (p := fault.probe) and not (p.alone or fault.trial)]
         if replay is None or not unconfirmed:
             return seen, outcome, groups
-        replayed = {probe.config: replay(probe) for probe in unconfirmed}
+        replayed = {probe.config: replace(replay(probe), trials=probe.trials) for probe in unconfirmed}
         observations = replace(observations, probes=tuple(replayed.get(p.config, p) for p in observations.probes))
     raise ToolError(f"the tools keep answering differently for {spec.model.name} alone than in a batch")
+
+
+def _without_echoes(faults: dict[str, list[Fault]]) -> dict[str, list[Fault]]:
+    """A failure at a floor that the model has wrong is no fault of LLVM's."""
+    mistaken = {f.probe.config for found in faults.values() for f in found if f.probe and f.group == FLOOR_TOO_LOW}
+    return {
+        theorem: [f for f in found if f.group == FLOOR_TOO_LOW or not (f.probe and f.probe.config in mistaken)]
+        for theorem, found in faults.items()
+    }

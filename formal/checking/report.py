@@ -39,6 +39,8 @@ class OpReport(Struct, frozen=True):
     intrinsics: Intrinsics = Intrinsics()
     # The release does not have the op.
     absent: bool = False
+    # The target that the check is restricted to does not have the op.
+    beyond_target: bool = False
     # Legal configurations that the release rejects and need not take.
     unsupported: int = 0
     # Configurations left out because many like them had already crashed or failed.

@@ -1,0 +1,51 @@
+"""`--target`: the part of a model, and of what was observed, that one target has."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from formal.facts import Observations, Trial
+from formal.lang.instructions import UNDEFINED
+from formal.lang.model import Model
+from formal.logic.terms import Term, lift, possible
+from formal.pipelines.nvptx import Target
+from formal.pipelines.nvptx_ladder import includes, parse_target
+from formal.search.floors import has_floors
+
+
+def available(model: Model, target: str | None) -> Term:
+    """True except where the model states a floor that the target does not reach."""
+    if target is None:
+        return lift(True)
+    wanted = parse_target(target)
+    floors = [str(floor) for floor in possible(model.target) or () if floor not in (None, UNDEFINED)]
+    beyond = [floor for floor in floors if has_floors(model) and not includes(wanted, Target.parse(floor))]
+    return ~model.target.one_of(*beyond)
+
+
+def restricted(model: Model, target: str | None) -> Model:
+    """The model, with its space cut down to what is available."""
+    return model if target is None else replace(model, space=model.space.within(available(model, target)))
+
+
+def observed_on(model: Model, observations: Observations, target: str, recount: bool) -> Observations | None:
+    """The observations with only the trials on the target; None if it is below each floor that was observed.
+
+    A record counts the probes of all targets, so with `recount` only those that it holds are counted.
+    """
+    wanted = parse_target(target)
+    trials = [trial for probe in observations.probes for trial in probe.trials if not model.floor(probe.config)]
+    assembled = [trial.target for trial in trials if trial.assembly and not trial.assembly.refusal]
+    if assembled and not any(includes(wanted, Target.parse(floor)) for floor in assembled):
+        return None
+
+    def narrowed(trial: Trial) -> Trial:
+        tried = Target.parse(trial.target)
+        concerns = tried.sm == wanted.sm and (tried == wanted if "+" in target else trial.place != "older-ptx")
+        return trial if concerns else Trial(trial.target, trial.place, trial.check)
+
+    if recount:
+        accepted = sum(probe.verdict == "accepted" for probe in observations.probes)
+        observations = structs.replace(observations, probed=len(observations.probes), accepted=accepted)
+    probes = (structs.replace(p, trials=tuple(map(narrowed, p.trials))) if p.trials else p for p in observations.probes)
+    return structs.replace(observations, probes=tuple(probes))

@@ -1,0 +1,129 @@
+"""Chooses one configuration for each floor, and tries it at and just below that floor.
+
+A floor is the model's if it states one, else the least target for which the assembler takes the instruction.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from formal.facts import Observations, Place, Probe
+from formal.lang.model import Model
+from formal.logic.terms import Config
+from formal.pipelines import nvptx_ladder as ladder
+from formal.pipelines import pipeline_named
+from formal.pipelines.nvptx import Nvptx, Target
+from formal.pipelines.nvptx_trials import Bench, target_of
+from formal.search.variety import plainness, varied
+from formal.tools.toolchain import Toolchain
+from formal.writer import Module, Writer
+
+# Instructions that are shown to the assembler, for each target at which they were seen to work.
+_MOST_SURVEYED = 48
+# Each class, and each failure at a floor, costs several processes.
+_MOST_STATED_CLASSES, _MOST_OBSERVED_CLASSES, _MOST_FAILURES = 16, 3, 3
+
+
+@dataclass(frozen=True)
+class _Class:
+    """Configurations that need the same of a target, by one of them and its code for a target that has it."""
+
+    config: Config
+    code: Module
+    floor: Target
+
+
+def has_floors(model: Model) -> bool:
+    return isinstance(pipeline_named(model.pipeline), Nvptx)
+
+
+def with_trials(tools: Toolchain, model: Model, observations: Observations) -> Observations:
+    """The observations, in which one probe of each class has its trials."""
+    pipeline = pipeline_named(model.pipeline)
+    if not isinstance(pipeline, Nvptx):
+        return observations
+    bench = Bench(tools, pipeline, Writer(model, pipeline.frame))
+    followed = [p for p in observations.probes if p.trace and not p.trace.skipped and not model.broken(p.config)]
+    followed.sort(key=lambda probe: plainness(model.space.fields, probe.config))
+    classes = [*_working(bench, model, followed), *_failing(bench, model, followed)]
+    specific = next((found for found in classes if ladder.is_specific(found.floor)), None)
+    tried = tools.runner.map(lambda c: bench.trials(c.config, c.code, _places(bench, c.floor, c is specific)), classes)
+    trials = {found.config: results for found, results in zip(classes, tried, strict=True)}
+    probes = (replace(p, trials=trials[p.config]) if p.config in trials else p for p in observations.probes)
+    return replace(observations, probes=tuple(probes))
+
+
+def _places(bench: Bench, floor: Target, with_siblings: bool) -> dict[Target, Place]:
+    wanted: list[tuple[Target | None, Place]] = [
+        # A refusal here tells a check that is too lax from none at all.
+        (ladder.OLDEST, "oldest"),
+        (floor, "floor"),
+        (ladder.older_gpu(floor), "older-gpu"),
+        (ladder.older_ptx(floor), "older-ptx"),
+    ]
+    wanted += [(sibling, "sibling") for sibling in ladder.siblings(floor) if with_siblings]
+    return {target: place for target, place in wanted if target and bench.knows(target)}
+
+
+def _working(bench: Bench, model: Model, followed: Sequence[Probe]) -> Iterator[_Class]:
+    """The classes of the configurations that were assembled."""
+    homes = _surveyed(model, followed)
+    configs = [config for members in homes.values() for config in members]
+    ir = bench.lowered(configs) if configs else None
+    if ir is None:
+        return
+    groups: list[tuple[Target, Target, Module]] = []
+    for home, members in homes.items():
+        if code := bench.selected(ir.only(map(configs.index, members)), home):
+            demands = bench.demands(code)
+            for demand in dict.fromkeys(demands.values()):
+                groups.append((home, demand, code.only(i for i in demands if demands[i] == demand)))
+    stated = model.floor(configs[0])
+    for home, demand, code in groups[: _MOST_STATED_CLASSES if stated else _MOST_OBSERVED_CLASSES]:
+        index, floor = min(code.units), home
+        if not stated:
+            floor = bench.least_assembled(code.only([index]), demand, home)
+            # `llc` may draw a line inside a class, and a member on the far side of it says more.
+            alike = len(code.units) > 1 and bench.assembles(code, floor)
+            index = min(bench.unselected(ir.only(code.units), floor) if alike else (), default=index)
+        yield _Class(configs[index], code.only([index]), floor)
+
+
+def _surveyed(model: Model, followed: Sequence[Probe]) -> dict[Target, list[Config]]:
+    """For each target at which some worked, the plainest configuration of each instruction."""
+    homes: dict[Target, dict[object, Config]] = defaultdict(dict)
+    for probe in followed:
+        if (trace := probe.trace) and not trace.failure and (home := target_of(trace)):
+            homes[home].setdefault((trace.instruction, trace.assembly), probe.config)
+    chosen = {}
+    for home, plainest in homes.items():
+        first, *rest = plainest.values()
+        kept = set(varied(model.space.fields, rest)[0][: _MOST_SURVEYED - 1])
+        chosen[home] = [first, *(config for config in rest if config in kept)]
+    return chosen
+
+
+def _failing(bench: Bench, model: Model, followed: Sequence[Probe]) -> Iterator[_Class]:
+    """Those that fail at the model's floor and work at a higher target, where the floor may be what is wrong."""
+    failing: dict[tuple[str, str], Config] = {}
+    for probe in followed:
+        failure = probe.trace.failure if probe.trace else None
+        if failure and failure.kind in ("cannot-select", "illegal-ptx") and (floor := model.floor(probe.config)):
+            failing.setdefault((floor, failure.message), probe.config)
+    chosen = list(failing.values())[:_MOST_FAILURES]
+    ir = bench.lowered(chosen) if chosen else None
+    if ir is None:
+        return
+    newest = next(v for v in reversed(ladder.VERSIONS) if v == ladder.VERSIONS[0] or _knows_version(bench, v))
+    homes = [ladder.at_least(gpu, newest) for gpu in ("sm_90a", "sm_100a", "sm_120a")]
+    for index, config in enumerate(chosen):
+        for home in filter(bench.knows, homes):
+            if (code := bench.selected(ir.only([index]), home)) and bench.assembles(code, home):
+                yield _Class(config, code, Target.parse(model.floor(config)))
+                break
+
+
+def _knows_version(bench: Bench, version: int) -> bool:
+    return bench.knows(ladder.at_least(ladder.OLDEST.sm, version))
