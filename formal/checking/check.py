@@ -53,6 +53,7 @@ def check(
     known: bool = True,
     exhaustive: bool = False,
     within: str | None = None,
+    target: str | None = None,
     baseline: str | Path | None = None,
     update_baseline: bool = False,
     changed: str | None = None,
@@ -61,13 +62,17 @@ def check(
 ) -> Report:
     """Prove and observe the theorems of the named ops, or of all modelled ones.
 
+    `target`, such as `sm_90a`, leaves out the configurations that it does not have.
     What the `baseline` file lists counts as known; `update_baseline` rewrites it to list what is found.
     `changed` is a revision of the checkout around the current directory: only the ops that the changes since
     then can touch are checked.
     """
-    extent = Extent(exhaustive, within)
-    if update_baseline and (baseline is None or within is not None):
-        raise UsageError("--update-baseline needs --baseline FILE, and a search that is not cut by --within")
+    extent = Extent(exhaustive, within, target)
+    is_cut = within is not None or target is not None
+    if update_baseline and (baseline is None or is_cut):
+        raise UsageError(
+            "--update-baseline needs --baseline FILE, and a search that is not cut by --within or --target"
+        )
     is_first = baseline is None or (update_baseline and not Path(baseline).exists())
     listed = Baseline() if is_first else read_baseline(Path(str(baseline)))
     in_force = Baseline() if update_baseline else listed
@@ -75,7 +80,7 @@ def check(
         report = report_of(source, judgements)
     if update_baseline:
         return accepted_into(Path(str(baseline)), listed, report)
-    return report if within is not None else with_stale(report, listed)
+    return report if is_cut else with_stale(report, listed)
 
 
 def prove(

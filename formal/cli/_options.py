@@ -45,6 +45,10 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--models", action="append", default=[], metavar="PATH", help="a file or folder of models")
 
 
+def add_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", metavar="GPU", help="only what this target has: sm_90a, or sm_90a+ptx84")
+
+
 def add_verdict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--no-known", action="store_true", help="ignore the shipped list of known findings")

@@ -6,6 +6,7 @@ import formal
 from formal.cli._options import (
     Commands,
     add_ops,
+    add_target,
     add_toolchain,
     add_verdict,
     command,
@@ -21,6 +22,7 @@ def register(commands: Commands) -> None:
     add_verdict(parser)
     parser.add_argument("--exhaustive", action="store_true", help="run every configuration, not a guided choice")
     parser.add_argument("--within", metavar="EXPR", help="search only where this condition holds")
+    add_target(parser)
     add_toolchain(parser)
 
 
@@ -34,6 +36,7 @@ def run(options: argparse.Namespace) -> int:
             known=not options.no_known,
             exhaustive=options.exhaustive,
             within=options.within,
+            target=options.target,
             models=options.models,
             progress=progress,
         )

@@ -5,6 +5,7 @@ from typing import get_args
 from msgspec import Struct
 
 from formal.facts import Kind, Value
+from formal.proofs.target_floors import UNCHECKED
 
 # Worst first.
 SEVERITY: dict[Kind, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
@@ -48,5 +49,10 @@ class Finding(Struct, frozen=True):
         return self.id.partition("/")[0]
 
     @property
-    def order(self) -> tuple[int, str, str, bool]:
-        return SEVERITY[self.kind], self.op, self.id, self.known
+    def lacks_target_check(self) -> bool:
+        """Whether all that is wrong is that nothing refuses a target without the instruction."""
+        return self.id.endswith(f"/{UNCHECKED}")
+
+    @property
+    def order(self) -> tuple[bool, int, str, str, bool]:
+        return self.lacks_target_check, SEVERITY[self.kind], self.op, self.id, self.known

@@ -47,7 +47,9 @@ class Group:
 def group_faults(model: Model, faults: Mapping[str, Sequence[Fault]], known: KnownFindings) -> list[Group]:
     """Group each theorem's faults, with the known part of a group apart from the new."""
     # Wrong output that a later stage refuses is not silent, and that refusal already reports it.
-    refused = {f.probe.config for fs in faults.values() for f in fs if f.probe and f.kind != "wrong-output"}
+    refused = {
+        f.probe.config for fs in faults.values() for f in fs if f.probe and f.kind != "wrong-output" and not f.trial
+    }
     recognise = known.recogniser(model)
     groups: dict[tuple[str, str, bool], list[Fault]] = defaultdict(list)
     entries: dict[tuple[str, str, bool], Known] = {}
@@ -114,6 +116,8 @@ def _where(group: Group, seen: Behaviour) -> str:
     if bits:
         unrelated = refusals_of(seen.legal)
         others = [probe for probe in others if probe.message not in unrelated]
+    elif group.shown.trial:
+        others = [probe for probe in others if probe.trials]
     elif probes[0].trace:
         # A probe that never went down the pipeline says nothing of what happens there.
         others = [probe for probe in others if probe.trace]
@@ -156,4 +160,5 @@ def _reproducer(model: Model, fault: Fault, probe: Probe) -> Reproducer:
         output = {"crashed": probe.message.partition("\n")[2], "rejected": f"error: {probe.message}"}
         return Reproducer(writer.function(probe.config), f"{pipeline.verifier} %s", output.get(probe.verdict, ""))
     shown = trace.failure.output if trace.failure else trace.line or trace.instruction
-    return Reproducer(pipeline.input_file(writer, probe.config), *(fault.shown_by or (trace.command, shown)))
+    mlir = fault.input_file or pipeline.input_file(writer, probe.config)
+    return Reproducer(mlir, *(fault.shown_by or (trace.command, shown)))

@@ -76,6 +76,9 @@ class KnownFindings:
 def _same_fault(entry: Known, finding_id: str, fault: Fault) -> bool:
     if entry.id == finding_id:
         return True
+    # A fault at another target must not cover one at the op's own, nor the reverse.
+    if fault.trial or "/target/" in entry.id:
+        return False
     # A hole is one fault whatever happens after it, and each wrong output is a fault of its own.
     if entry.where.startswith(f"{BROKEN} ") or entry.kind == "wrong-output":
         return False

@@ -46,8 +46,12 @@ def as_text(report: Report, colour: bool = False) -> str:
         [line for op in report.ops for line in _op(op, paint)],
     ]
     # New findings come last, next to the verdict, where a reader of a long log looks.
-    for group in sorted(_alike(report.findings), key=lambda group: not group[0].known):
+    for group in sorted(
+        _alike([f for f in report.findings if not f.lacks_target_check]), key=lambda group: not group[0].known
+    ):
         blocks.append(list(_finding(group, paint)))
+    if unchecked := [finding for finding in report.findings if finding.lacks_target_check]:
+        blocks.append(list(_unchecked(unchecked, paint)))
     blocks.append([*(f"undecided: {line}" for line in report.undecided), paint(_verdict(report), "bold")])
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
@@ -62,7 +66,22 @@ def _alike(findings: Sequence[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
+def _unchecked(findings: Sequence[Finding], paint: Paint) -> Iterator[str]:
+    """Most ops have no target check, so each gets one line."""
+    colour = "yellow" if all(finding.known for finding in findings) else "red"
+    yield f"{paint('no target check', colour)}  {counted(len({finding.model for finding in findings}), 'op')}"
+    yield "  accepted for a target that lacks the instruction; --format json has a reproducer for each"
+    width = max(len(finding.model) for finding in findings)
+    for finding in sorted(findings, key=lambda finding: (not finding.known, finding.model)):
+        needs, given = finding.expected.rpartition(": it ")[2], finding.got.partition(":")[0]
+        state = "known" if finding.known else "new"
+        yield f"  {finding.model:<{width}}  {finding.kind}  {printable(f'{needs}, accepted {given}')}  ({state})"
+
+
 def _op(op: OpReport, paint: Paint) -> Iterator[str]:
+    if op.beyond_target:
+        yield f"{paint(op.model, 'bold')}  not on this target"
+        return
     if op.absent:
         yield f"{paint(op.model, 'bold')}  absent from this release"
         return

@@ -6,6 +6,7 @@ from formal.errors import UsageError, did_you_mean
 from formal.facts import Dialect, Entry, Example, Observations
 from formal.lang.model import Model
 from formal.pipelines import DIALECT_FILES, pipeline_named
+from formal.search.floors import with_trials
 from formal.search.guided import Extent, Search
 from formal.sources.base import Replay, Source
 from formal.tools.examples import check_examples
@@ -41,4 +42,4 @@ class Live(Source):
 
     def observe(self, model: Model, extent: Extent) -> tuple[Observations, Replay]:
         search = Search(self.tools, model, extent, self._progress)
-        return search.run(), search.alone
+        return with_trials(self.tools, model, search.run()), search.alone
