@@ -105,6 +105,8 @@ class _Chain:
     def _culprits(self, stage: Stage, done: Completed, module: Module) -> Iterator[tuple[int, Failure]]:
         if done.status == 0:
             return
+        if done.hung:
+            self._require_working(stage)
         blamed = stage.blame(done, module)
         if not blamed and len(module.units) == 1:
             if not done.crashed:
