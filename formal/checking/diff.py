@@ -179,14 +179,9 @@ def _changes(key: str, old: Observations, new: Observations) -> Iterator[tuple[s
         [_field(name, column) for name, column in zip(names, zip(*shared, strict=True), strict=False)] if groups else []
     )
     for (sort, _), members in groups.items():
-        # Only what could have changed in the same way tells the change's extent.
-        like = before[next(iter(members))].verdict
-        outside = [
-            config
-            for config in shared
-            if config not in members
-            and (before[config].trace and after[config].trace if sort == "lowering" else after[config].verdict == like)
-        ]
+        # A probe that never went down the pipeline says nothing of its lowering.
+        comparable = (c for c in shared if sort != "lowering" or (before[c].trace and after[c].trace))
+        outside = [config for config in comparable if config not in members]
         where = describe(fields, list(members), outside).text()
         yield sort, Change(key, where, len(members), *next(iter(members.values())))
 

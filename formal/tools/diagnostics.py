@@ -54,6 +54,7 @@ def crash(tool: str, done: Completed) -> Failure:
 def normalised(message: str) -> str:
     """A diagnostic without the values that it quotes, so that its instances group together."""
     message = re.sub(r"^'[\w.]+' op ", "", message)
-    message = re.split(r"[;:] | but |, however ", message)[0] if len(message) > 90 else message
+    message = re.split(r"; | but |, however ", message)[0]
+    message = message.partition(": ")[0] if len(message) > 90 else message
     message = re.sub(r"llvm\.[\w.]+\d[\w.]*|'[^']*[\d<!][^']*'|![\w.]+<.*>|vector<[^>]*>", "…", message)
     return re.sub(r"-?\d+", "N", message)

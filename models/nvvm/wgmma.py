@@ -29,7 +29,7 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.nvvm.fragments import WARPGROUP, kind_of, registers
+from formal.models.nvvm.fragments import F16X2, WARPGROUP, kind_of, registers
 
 # Kind of multiplicand: k, and the types of the accumulator.
 VARIANTS = {
@@ -40,8 +40,7 @@ VARIANTS = {
     "int8": (32, ("s32",)),
     "b1": (256, ("s32",)),
 }
-# Inline PTX takes a pair of f16 as one untyped 32-bit register, which the op writes as f32.
-REGISTERS = {"s32": "i32"}
+REGISTERS = {"s32": "i32", "f16": "i32"}
 SIGNS = {"one": 1, "neg": -1}
 
 WGMMA = PTX("wgmma.mma_async")
@@ -49,7 +48,7 @@ FRAGMENTS = PTX("Register Fragment for wgmma.mma_async")
 
 
 def _accumulator() -> Struct:
-    return Struct("f32", "i32", "f16", "vector<2xf16>", "f64", "i64", counts=(0, 1, 2, 4, 8), odd=("i32", "f32"))
+    return Struct("f32", "i32", "f16", F16X2, "f64", "i64", counts=(0, 1, 2, 4, 8), odd=("i32", "f32"))
 
 
 class WgmmaMmaAsync(Op):
@@ -87,6 +86,10 @@ class WgmmaMmaAsync(Op):
     @cached_property
     def saturates(self) -> Term:
         return self.satfinite == "satfinite"
+
+    @cached_property
+    def in_f16_pairs(self) -> Term:
+        return (self.typeD == "f16") & (self.inouts.element == F16X2)
 
     @size
     def d_registers(self) -> Size:
@@ -154,9 +157,8 @@ class WgmmaMmaAsync(Op):
 
     @rule(FRAGMENTS)
     def d_register_type(self) -> Term:
-        """D is held in 32-bit registers: i32 for s32, and f32 for f32 or a pair of f16."""
-        packed = (self.typeD == "f16") & self.inouts.element.one_of("i32", "vector<2xf16>")
-        return implies(~packed, self.inouts.element == self.typeD.mapped(REGISTERS, default="f32"))
+        """D is held in 32-bit registers: f32 for f32, i32 for s32, and an f16 pair or an i32 for two f16."""
+        return implies(~self.in_f16_pairs, self.inouts.element == self.typeD.mapped(REGISTERS, default="f32"))
 
     @rule(FRAGMENTS)
     def d_registers_are_alike(self) -> Term:
@@ -173,9 +175,9 @@ class WgmmaMmaAsync(Op):
         )
 
     @may_reject
-    def other_f16_registers(self) -> Term:
-        """Any 32-bit register can hold a pair of f16, and an op need offer only one."""
-        return (self.typeD == "f16") & (self.inouts.element != "f32")
+    def typed_pairs(self) -> Term:
+        """An op need offer only one way to hold two f16."""
+        return self.in_f16_pairs
 
     @lowering
     def inline_ptx(self) -> Instruction:
