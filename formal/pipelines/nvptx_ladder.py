@@ -46,7 +46,8 @@ def in_words(target: str) -> str:
 
 def older_gpu(target: Target) -> Target | None:
     """The next GPU down, with the same PTX version. Below sm_90a is sm_90."""
-    below = [gpu for gpu in RUNGS if Target(gpu, "").number < target.number + is_specific(target)]
+    known = [gpu for gpu in RUNGS if INTRODUCED[gpu] <= version_of(target)]
+    below = [gpu for gpu in known if Target(gpu, "").number < target.number + is_specific(target)]
     return at_least(below[-1], version_of(target)) if below else None
 
 
