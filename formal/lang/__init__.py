@@ -1,7 +1,18 @@
 """The modelling language: all that a model imports."""
 
 from formal.lang.attributes import BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
-from formal.lang.instructions import UNDEFINED, Instruction, LowerOp, Name, dotted, flag, joined, sm
+from formal.lang.instructions import (
+    COMPUTED,
+    UNDEFINED,
+    Instruction,
+    LowerOp,
+    Name,
+    dotted,
+    flag,
+    joined,
+    passed_as,
+    sm,
+)
 from formal.lang.op import PTX, Citation, Op, lowering, may_reject, meaning, rule, target
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Reader, Scope
@@ -10,6 +21,7 @@ from formal.lang.types import OneOf, Several, Struct, Types, Vector
 from formal.logic.terms import Like, Term, all_of, among, any_of, choose, first, implies, lift, lookup
 
 __all__ = [
+    "COMPUTED",
     "PTX",
     "UNDEFINED",
     "BoolAttr",
@@ -51,6 +63,7 @@ __all__ = [
     "lowering",
     "may_reject",
     "meaning",
+    "passed_as",
     "rule",
     "size",
     "sm",

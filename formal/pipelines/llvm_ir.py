@@ -14,7 +14,7 @@ Origin = tuple[str, tuple[int, ...]]
 _STATEMENT = re.compile(r"\n  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
 _CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$')
 _STRUCT = re.compile(r"\{[^{}]*\}")
-_COPIES = ("bitcast", "addrspacecast", "freeze")
+_COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
 _RESULT = "result"
 
 
