@@ -35,13 +35,21 @@ def matches(pattern: str, names: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) or dialect_of(name) == pattern for name in names)
 
 
+def names_of(op: type[Op]) -> tuple[str, ...]:
+    return op.key(), op.name, *op.earlier_names
+
+
+def no_match(pattern: str, known: Sequence[str]) -> UsageError:
+    hint = did_you_mean(pattern, [*known, *map(dialect_of, known)])
+    return UsageError(f"no op matches {pattern}.{hint} `formal list` shows the ops.")
+
+
 def select(models: dict[str, type[Op]], patterns: Sequence[str]) -> list[type[Op]]:
     """The models that the patterns name; all, if there are no patterns."""
-    names = {name: (name, op.name, *op.earlier_names) for name, op in models.items()}
+    names = {name: names_of(op) for name, op in models.items()}
     for pattern in patterns:
         if not any(matches(pattern, spellings) for spellings in names.values()):
-            hint = did_you_mean(pattern, [*models, *map(dialect_of, models)])
-            raise UsageError(f"no op matches {pattern}.{hint} `formal list` shows the ops.")
+            raise no_match(pattern, list(models))
     return [op for name, op in models.items() if not patterns or any(matches(p, names[name]) for p in patterns)]
 
 

@@ -37,6 +37,8 @@ class AttributeDefinition(Struct, frozen=True, omit_defaults=True):
     separator: str = "|"
     parts: tuple[str, ...] = ()
     bits: int = 32
+    # The numbers that an integer's constraint compares it with.
+    bounds: tuple[int, ...] = ()
 
 
 class ValueDefinition(Struct, frozen=True, omit_defaults=True):
@@ -44,6 +46,9 @@ class ValueDefinition(Struct, frozen=True, omit_defaults=True):
 
     name: str
     arity: Literal["one", "optional", "variadic"] = "one"
+    # Types that its constraint lets through. They are only guesses if the constraint is `open` to any size.
+    types: tuple[str, ...] = ()
+    open: bool = False
 
 
 class OpDefinition(Struct, frozen=True, omit_defaults=True):
@@ -58,6 +63,12 @@ class OpDefinition(Struct, frozen=True, omit_defaults=True):
     properties: bool = True
     # `File.td:line`, in releases whose TableGen reports it.
     location: str = ""
+    # The C++ name of the one intrinsic that its translation calls, and the parameters that attributes fill.
+    intrinsic: str = ""
+    attribute_parameters: tuple[int, ...] = ()
+    custom_syntax: bool = False
+    # It has regions or successors.
+    nested: bool = False
 
 
 class Dialect(Struct, frozen=True, omit_defaults=True):
@@ -78,6 +89,10 @@ class Entry(Struct, frozen=True, array_like=True):
     name: str
     parameters: tuple[str, ...]
     results: tuple[str, ...]
+    # The parameters that must be constants.
+    immediates: tuple[int, ...] = ()
+    # For each `any`, results first: a pointer type, a class such as `anyint`, or `=N` for the type of the Nth class.
+    details: tuple[str, ...] = ()
 
 
 class Failure(Struct, frozen=True, array_like=True):
@@ -103,6 +118,11 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     skipped: str = ""
     # The output's line with the instruction; kept only when the configuration ran alone.
     line: str = ""
+    # For an op with no model: the target that gave the last verdict, if any did, and a digest of the lowered IR.
+    target: str = ""
+    digest: str = ""
+    # What goes wrong when the op is printed and parsed again.
+    reprint: Failure | None = None
 
 
 class Reply(Struct, frozen=True, array_like=True):

@@ -21,6 +21,7 @@ FUNCTION = "probe"
 # Marks in a function's text that are filled in for each probe.
 _INDEX, _ATTRIBUTES = "\0", "\1"
 _LONGEST_PLAIN_TYPE = 8
+_CAST = "builtin.unrealized_conversion_cast"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Frame:
     function: str
     return_: str
     constant: str
+    # For a type that no pass converts in a function's signature: the type that it lowers to.
+    carrier: Callable[[str], str | None] = lambda text: None
 
     def wrap(self, name: str, parameters: str, body: Sequence[str], results: Mapping[str, str]) -> list[str]:
         """The lines of a function that returns `results`, so that no tool can drop the op as unused."""
@@ -115,6 +118,10 @@ class Writer:
         aliases = {name: text for signature in used.values() for name, text in signature.aliases.items()}
         return Module(units, "".join(f"{name} = {text}\n" for name, text in aliases.items()))
 
+    def batch(self, configs: Sequence[Config]) -> Module:
+        """The configurations, numbered from 0. A single one is written just as its reproducer is."""
+        return Module({0: self.function(configs[0])}) if len(configs) == 1 else self.module(dict(enumerate(configs)))
+
     def function(self, config: Config, name: str = f"{FUNCTION}0") -> str:
         """A function for people to read."""
         signature = self._signature(config[self._types_start :], compact=False)
@@ -157,25 +164,30 @@ class Writer:
             aliases[_alias(text)] = text
             return _alias(text)
 
-        declared = {operand.definition: operand for operand in self.model.operands}
         operands: list[Parameter] = []
         parameters: list[Parameter] = []
         body, counts = [], []
         for defined in definition.operands:
-            types = declared[defined].types.spell(read) if defined in declared else ()
-            counts.append(len(types))
-            for position, text in enumerate(types):
-                operand = declared[defined]
-                operands.append(
-                    Parameter(operand.name, position if defined.arity == "variadic" else None, intern(text))
-                )
-                if (constant := read(operand.types.value)) is None:
-                    parameters.append(operands[-1])
+            # Several operands of a model may share one variadic operand.
+            declared = [operand for operand in self.model.operands if operand.definition == defined]
+            numbered = defined.arity == "variadic" and len(declared) == 1
+            given = [(operand, *entry) for operand in declared for entry in enumerate(operand.types.spell(read))]
+            counts.append(len(given))
+            for operand, position, text in given:
+                operands.append(value := Parameter(operand.name, position if numbered else None, intern(text)))
+                if (constant := read(operand.types.value)) is not None:
+                    body.append(f"{value.name} = {self.frame.constant.format(value=constant, type=text)}")
+                elif carrier := self.frame.carrier(text):
+                    parameters.append(Parameter(f"raw_{value.operand}", value.position, carrier))
+                    body.append(f"{value.name} = {_CAST} {parameters[-1].name} : {short(carrier)} to {short(text)}")
                 else:
-                    body.append(f"{operands[-1].name} = {self.frame.constant.format(value=constant, type=text)}")
-        result_types = [short(text) for result in self.model.results for text in result.types.spell(read)]
+                    parameters.append(value)
+        produced = [text for result in self.model.results for text in result.types.spell(read)]
+        result_types = [short(text) for text in produced]
         results = {f"%r{index or ''}": text for index, text in enumerate(result_types)}
-        attributes = f"<{{{_ATTRIBUTES}}}>" if definition.properties else f"{{{_ATTRIBUTES}}}"
+        # An op that has no properties does not parse with an empty list of them.
+        has_properties = definition.properties and (definition.attributes or definition.segments)
+        attributes = f"<{{{_ATTRIBUTES}}}>" if has_properties else f"{{{_ATTRIBUTES}}}"
         outputs = result_types[0] if len(results) == 1 else f"({', '.join(result_types)})"
         body.append(
             f"{', '.join(results) + ' = ' if results else ''}"
@@ -183,8 +195,13 @@ class Writer:
             f" : ({', '.join([short(o.type) for o in operands])}) -> {outputs}"
             + (f' loc("p":{_INDEX}:1)' if compact else "")
         )
+        returned: dict[str, str] = {}
+        for (name, own), text in zip(results.items(), produced, strict=True):
+            if carrier := self.frame.carrier(text):
+                body.append(f"{name}_raw = {_CAST} {name} : {own} to {short(carrier)}")
+            returned |= {f"{name}_raw": short(carrier)} if carrier else {name: own}
         declarations = ", ".join([f"{p.name}: {short(p.type)}" for p in parameters])
-        lines = self.frame.wrap(FUNCTION + _INDEX, declarations, body, results)
+        lines = self.frame.wrap(FUNCTION + _INDEX, declarations, body, returned)
         text = (" " if compact else "\n").join(lines) + "\n"
         segments = f", {definition.segments} = array<i32: {', '.join(map(str, counts))}>"
         pieces = tuple(text.replace(_ATTRIBUTES, _INDEX).split(_INDEX))

@@ -1,8 +1,10 @@
 """What the real verifier accepts is legal, lowers without a crash, is valid IR, is selected and assembles."""
 
+import re
 from collections.abc import Iterator
 
 from formal.facts import Failure, Probe
+from formal.lang.derivation import is_derived
 from formal.proofs.theorem import Behaviour, Fault, Theorem
 from formal.search.holes import accepting_holes, crashing_holes
 from formal.tools.diagnostics import normalised
@@ -15,16 +17,24 @@ _CONSEQUENCES = {
     "illegal-ptx": "ptxas refuses the result",
     "illegal-spirv": "spirv-val refuses the result",
 }
+# LLVM's many ways to say that a call does not have its intrinsic's types, which is one thing to fix.
+_MISTYPED = re.compile(
+    r"type does not match|incorrect (return|argument) type|not mangled correctly"
+    r"|Invalid (bit)?cast|Invalid \w+ operands"
+)
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
+    derived = is_derived(seen.model)
+    subject = "a configuration" if derived else "a legal configuration"
     for probe in seen.legal:
         if failure := _failure(probe):
+            mistyped = derived and failure.kind == "invalid-ir" and _MISTYPED.search(failure.message)
             consequence = f"is accepted, but {_CONSEQUENCES.get(failure.kind, failure.message)}"
             yield Fault(
                 failure.kind,
-                f"{failure.kind}/{normalised(failure.message)}",
-                f"a legal configuration {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
+                f"{failure.kind}/{'types' if mistyped else normalised(failure.message)}",
+                f"{subject} {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
                 probe,
                 expected=seen.model.expected(probe.config).instruction,
                 got=failure.message,
@@ -64,4 +74,16 @@ def _hole(seen: Behaviour, bits: int, probe: Probe) -> Fault:
     )
 
 
-THEOREM = Theorem("verifier-sound", counterexamples)
+def _never_compiled(seen: Behaviour) -> str:
+    """Nothing holds of an op with no model for which the search found no working form, and no fault."""
+    probes = seen.observations.probes
+    if not is_derived(seen.model) or any(_failure(p) or (p.trace and p.trace.target) for p in probes):
+        return ""
+    if any(probe.trace for probe in probes):
+        return "it reaches valid LLVM IR, but no target took the types and values that were tried"
+    if seen.observations.accepted:
+        return "what the verifier accepted could not be lowered on its own"
+    return "the verifier accepted none of the configurations that were tried"
+
+
+THEOREM = Theorem("verifier-sound", counterexamples, skipped=_never_compiled)

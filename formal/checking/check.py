@@ -8,8 +8,9 @@ from typing import Protocol
 
 from formal.catalog import load_models, select
 from formal.checking.baselines import accepted_into, with_stale
+from formal.checking.choice import EVERYTHING, choose, obstacle_of
 from formal.checking.judge import Judgement, judge
-from formal.checking.report import Llvm, OpReport, Report
+from formal.checking.report import Llvm, OpReport, Report, TheoremResult
 from formal.checking.smtlib import write_theorems
 from formal.errors import UsageError
 from formal.files import write_whole
@@ -18,6 +19,7 @@ from formal.findings.known import KnownFindings
 from formal.lang.binding import bind, dialect_of
 from formal.lang.op import Op
 from formal.pipelines import DIALECT_FILES, PIPELINES
+from formal.proofs import verifier_sound
 from formal.search.guided import Extent
 from formal.sources import Selection, open_source
 from formal.sources.base import Source
@@ -107,13 +109,14 @@ def record(
     models: Sequence[str | Path] = (),
     progress: Progress = SILENCE,
 ) -> Report:
-    """Write a record of a live toolchain, and return what a check of it finds with nothing known."""
-    chosen = select(load_models(models), ops)
+    """Record the named ops of a live toolchain, or all; return what a check finds with nothing known."""
+    modelled = load_models(models)
     if not Path(out).absolute().parent.is_dir() or Path(out).is_dir():
         raise UsageError(f"cannot write {out}: it must be a file in a directory that exists")
     with open_source(llvm, progress.probed) as source:
         if source.kind != "live":
             raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")
+        chosen = choose(source, modelled, ops or [EVERYTHING])
         judgements = judge_all(chosen, source, KnownFindings(), Extent(), progress)
         content = encode_record(
             source.version,
@@ -133,10 +136,13 @@ def judge_all(
     """Judge several ops at once. The first error ends the run."""
 
     def work(op: type[Op]) -> Judgement:
-        model = bind(op, source.dialect)
-        judgement = (
-            judge(model, source, known, extent) if model else Judgement(OpReport(op.name, op.key(), absent=True))
-        )
+        if obstacle := obstacle_of(op):
+            unchecked = TheoremResult(verifier_sound.THEOREM.name, "skipped", obstacle)
+            judgement = Judgement(OpReport(op.name, op.key(), theorems=(unchecked,)))
+        elif model := bind(op, source.dialect):
+            judgement = judge(model, source, known, extent)
+        else:
+            judgement = Judgement(OpReport(op.name, op.key(), absent=True))
         progress.finished(op.name)
         return judgement
 
@@ -162,11 +168,12 @@ def judged(
     changed: str | None = None,
 ) -> Iterator[tuple[Source, list[Judgement]]]:
     """The judgements of the named ops, with their source still open."""
-    chosen = select(load_models(models), ops)
-    if changed is not None:
-        touched = touched_by(changed_files(changed))
-        chosen = [op for op in chosen if touched(dialect_of(op.name))]
+    modelled = load_models(models)
+    touched = None if changed is None else touched_by(changed_files(changed))
     with open_source(llvm, progress.probed) as source:
+        # Nothing is proved of an op with no model.
+        chosen = choose(source, modelled, ops) if extent else select(modelled, ops)
+        chosen = [op for op in chosen if touched is None or touched(dialect_of(op.name))]
         stock = KnownFindings.of_release(source.release).entries if known else ()
         own = [entry.known for entry in baseline.entries] if baseline else []
         yield source, judge_all(chosen, source, KnownFindings([*stock, *own]), extent, progress)

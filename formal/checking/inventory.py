@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from formal.catalog import load_models
+from formal.checking.choice import derived_ops
 from formal.lang.binding import definition_of, dialect_of, first_line
 from formal.pipelines import DIALECT_FILES
 from formal.sources import Selection, open_source
@@ -28,7 +29,15 @@ def list_ops(
         defined = {name: definition_of(op, source.dialect) for name, op in modelled.items()}
         listed = [Listed(name, "model" if defined[name] else "absent", first_line(modelled[name])) for name in defined]
         taken = {definition.name for definition in defined.values() if definition}
+        derived = {op.name: op.obstacle for op in derived_ops(source, modelled)} if everything else {}
         for dialect in sorted({*DIALECT_FILES, *map(dialect_of, modelled)}) if everything else ():
             names = source.dialect(dialect).ops
-            listed += [Listed(name, "unchecked", "It has no model.") for name in names if name not in taken]
+            listed += [_unmodelled(name, derived.get(name)) for name in names if name not in taken]
     return sorted(listed, key=lambda entry: entry.op)
+
+
+def _unmodelled(name: str, obstacle: str | None) -> Listed:
+    if obstacle == "":
+        return Listed(name, "derived", "Its space comes from its definition; what is accepted must compile.")
+    reason = obstacle or f"ops of the {dialect_of(name)} dialect need one to say how they are lowered"
+    return Listed(name, "unchecked", f"It has no model, and {reason}.")

@@ -1,12 +1,13 @@
 """The stages from MLIR to a target's assembly."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from formal.facts import Failure, Kind
-from formal.tools.diagnostics import mlir_errors
+from formal.tools.diagnostics import MLIR_ERROR, crash, mlir_errors
 from formal.tools.process import Completed
 from formal.tools.stages import Stage, split_units
+from formal.tools.toolchain import Toolchain
 from formal.writer import FUNCTION, Module
 
 _MLIR_FUNCTION = re.compile(rf"^  [\w.]+ @{FUNCTION}(\d+)\(.*\n(?:   .*\n|  \^.*\n)*  }}\n", re.MULTILINE)
@@ -14,6 +15,7 @@ _IR_FUNCTION = re.compile(rf"^define .*@{FUNCTION}(\d+)\(.*\n(?:[^}}].*\n|\n)*?}
 _ASSEMBLY_FUNCTION = re.compile(
     rf"^.*-- Begin function {FUNCTION}(\d+)\n(?s:.*?)-- End function\n(?:}}\n)?", re.MULTILINE
 )
+_SENTINEL_ERROR = re.compile(r"(?:within split at |<stdin>:).*'sentinel' is unknown.*\nsentinel\n\^\n")
 
 
 def _mlir_failure(message: str, op: str) -> Failure:
@@ -24,10 +26,31 @@ def _mlir_failure(message: str, op: str) -> Failure:
 
 
 @dataclass(frozen=True)
-class Passes(Stage):
+class _MlirStage(Stage):
+    op: str
+
+    def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None]:
+        """Each probe is a file of its own, followed by one that does not parse and so ends its diagnostics."""
+        text = "".join(f"{given.only([i]).text}\n// -----\nsentinel\n// -----\n" for i in given.units)
+        done = tools.run(self.tool, [*self.arguments, "--split-input-file", "-o", "/dev/null"], text)
+        *said, last = _SENTINEL_ERROR.split(done.stderr)
+        verdicts = {index: self.complaint(part) for index, part in zip(given.units, said, strict=False)}
+        if len(said) < len(given.units):
+            if not done.crashed:
+                raise tools.broken(self.tool, "report an error after each probe", done)
+            verdicts[list(given.units)[len(said)]] = crash(self.tool, replace(done, stderr=last))
+        return verdicts
+
+    def complaint(self, stderr: str) -> Failure | None:
+        """The failure in what the tool said of a single probe."""
+        error = MLIR_ERROR.search(stderr)
+        return error and _mlir_failure(error["message"], self.op)
+
+
+@dataclass(frozen=True)
+class Passes(_MlirStage):
     """`mlir-opt` with passes that must get rid of `op`, unless translation can take it as it is."""
 
-    op: str
     must_remove: bool
 
     def read(self, done: Completed, given: Module) -> Module:
@@ -45,10 +68,8 @@ class Passes(Stage):
 
 
 @dataclass(frozen=True)
-class Translate(Stage):
+class Translate(_MlirStage):
     """`mlir-translate`, which also runs LLVM's verifier on its output."""
-
-    op: str
 
     def read(self, done: Completed, given: Module) -> Module:
         return split_units(done.stdout, _IR_FUNCTION)
@@ -59,8 +80,16 @@ class Translate(Stage):
         errors = mlir_errors(done.stderr, given)
         if errors or len(given.units) > 1 or not done.stderr.strip():
             return {index: _mlir_failure(message, self.op) for index, message in errors.items()}
-        complaint = done.stderr.strip().splitlines()[0]
-        return {min(given.units): Failure("invalid-ir", complaint, complaint)}
+        return {min(given.units): _invalid_ir(done.stderr)}
+
+    def complaint(self, stderr: str) -> Failure | None:
+        silent = not stderr.strip() or "warning: " in stderr
+        return super().complaint(stderr) or (None if silent else _invalid_ir(stderr))
+
+
+def _invalid_ir(stderr: str) -> Failure:
+    complaint = stderr.strip().splitlines()[0]
+    return Failure("invalid-ir", complaint, complaint)
 
 
 @dataclass(frozen=True)
@@ -81,4 +110,19 @@ class Select(Stage):
             message = re.sub(r"^.*?in function .*?\): ", "", match[1])
             broken = "cannot be verified" in done.stderr or "<stdin>:" in done.stderr
             return {index: Failure("invalid-ir" if broken else "cannot-select", message, message)}
-        return {}
+        return {index: crash(self.tool, done)} if done.crashed and named else {}
+
+
+def llc_names(tools: Toolchain, triple: str, pattern: str) -> frozenset[str]:
+    """The processors and features that match; none if `llc` is missing or built without the target."""
+
+    def ask() -> frozenset[str]:
+        if tools.find("llc") is None:
+            return frozenset()
+        done = tools.run("llc", [triple, "-mattr=help"])
+        names = frozenset(re.findall(rf"^\s+({pattern})\s", done.stderr + done.stdout, re.MULTILINE))
+        if not names and not re.search(r"unable to get target|No available targets|invalid target", done.stderr):
+            raise tools.broken("llc", f"list its targets for {triple.partition('=')[2]}", done)
+        return names
+
+    return tools.once(("llc", triple), ask)

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
-from formal.facts import Entry, Failure, Trace
-from formal.logic.terms import Config
-from formal.pipelines.base import Pipeline
-from formal.pipelines.llvm_ir import find_call
-from formal.pipelines.llvm_stages import Passes, Select, Translate
+from formal.facts import Entry, Failure
+from formal.lang.derivation import is_derived
+from formal.pipelines.llvm_pipeline import CORE_PASSES, LlvmPipeline
+from formal.pipelines.llvm_stages import Passes, Select, Translate, llc_names
 from formal.tools.diagnostics import unit_at_line
 from formal.tools.process import Completed
-from formal.tools.stages import Passage, Stage, run_chain, shell_command
+from formal.tools.stages import Stage
 from formal.tools.tablegen import read_intrinsics
 from formal.tools.toolchain import Toolchain
 from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION, Frame, Module, Writer
@@ -20,6 +18,9 @@ from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION, Frame, Module, Writer
 _TRIPLE = "-mtriple=nvptx64-nvidia-cuda"
 # The oldest GPU that ptxas 13 generates code for. It still reads PTX for older ones.
 _OLDEST_ASSEMBLED = "sm_75"
+# Between them these have every instruction that a GPU of today has. The likeliest come first.
+_MOST_CAPABLE = ("sm_100a", "sm_90a", "sm_120a", "sm_103a", "sm_90")
+_MOST_VERSIONS_BACK = 12
 _PTXAS_ERROR = re.compile(r"^ptxas (?:.*, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
 _OPCODE = re.compile(r"\n\t(?!ld\.param|st\.param|mov\.|ret;)([a-z][\w.:]*)")
 # The qualifiers whose order matters: types and layouts.
@@ -75,7 +76,7 @@ class Assemble(Stage):
 
 
 @dataclass(frozen=True)
-class Nvptx(Pipeline):
+class Nvptx(LlvmPipeline):
     frame: Frame
     passes: tuple[str, ...] = ()
     table_name = "nvvm"
@@ -95,40 +96,32 @@ class Nvptx(Pipeline):
             return expected == re.sub(r"(\.p\d+)+$", "", emitted)
         return _canonical(expected) == _canonical(emitted)
 
-    def follow(
-        self, tools: Toolchain, writer: Writer, configs: Sequence[Config], target: str, thorough: bool
-    ) -> list[Trace | None]:
-        lowering = self._lowering(writer)
-        backend, skipped = _backend(tools, Target.parse(target), thorough)
-        stages = [*lowering, *backend]
-        alone = len(configs) == 1
-        module = Module({0: writer.function(configs[0])}) if alone else writer.module(dict(enumerate(configs)))
-        passages = run_chain(tools, stages, module)
-        commands = [shell_command(stages[:count]) for count in range(1, len(stages) + 1)]
-        calls = cache(lambda body, parameters: find_call(f"\n{body}", parameters))
-        opcodes = cache(lambda assembly: tuple(dict.fromkeys(_OPCODE.findall(assembly))))
+    def targets(self, tools: Toolchain) -> list[str]:
+        features = _llc_features(tools)
+        newest = max((name for name in features if name.startswith("ptx")), key=lambda name: int(name[3:]), default="")
+        known = [Target(sm, newest) for sm in _MOST_CAPABLE if sm in features]
+        return [f"{target.sm}+{_assembled_version(tools, target)}" for target in known]
 
-        def trace(passage: Passage, config: Config) -> Trace:
-            ir, *assembly = passage.outputs[len(lowering) - 1 :] or [""]
-            call = calls(ir.partition("\n")[2], writer.parameters(config))
-            return Trace(
-                command=commands[len(passage.outputs) if passage.failure else len(lowering) - 1],
-                failure=passage.failure,
-                instruction=call.instruction,
-                operands=call.operands,
-                assembly=opcodes(assembly[0]) if assembly else (),
-                assembly_command=commands[len(lowering)] if assembly else "",
-                skipped="" if passage.failure else skipped,
-                line=call.line if alone else "",
-            )
+    def backend(self, tools: Toolchain, target: str, thorough: bool) -> tuple[list[Stage], str]:
+        return _backend(tools, Target.parse(target), thorough)
 
-        return [trace(passages[i], config) if i in passages else None for i, config in enumerate(configs)]
+    def depends_on_target(self, failure: Failure) -> bool:
+        return failure.kind != "illegal-ptx" or bool(re.search(r"target|\bsm_|ISA|version", failure.message))
+
+    def opcodes(self, assembly: str) -> list[str]:
+        return _OPCODE.findall(assembly)
+
+    def lowering(self, writer: Writer, target: str) -> list[Stage]:
+        return self._lowering(writer)
 
     def _lowering(self, writer: Writer) -> list[Stage]:
         definition = writer.model.definition
         translate = Translate("mlir-translate", ("--mlir-to-llvmir",), definition.name)
         if self.passes:
-            return [Passes("mlir-opt", self.passes, definition.name, must_remove=True), translate]
+            passes = self.passes
+            if is_derived(writer.model):
+                passes = (passes[0], "--convert-nvvm-to-llvm", *CORE_PASSES)
+            return [Passes("mlir-opt", passes, definition.name, must_remove=True), translate]
         if "BasicPtxBuilderInterface" in definition.traits:
             return [
                 Passes("mlir-opt", ("--convert-nvvm-to-llvm",), definition.name, must_remove=False),
@@ -152,23 +145,26 @@ def _backend(tools: Toolchain, target: Target, thorough: bool) -> tuple[list[Sta
     select = Select("llc", (_TRIPLE, f"-mcpu={target.sm}", f"-mattr=+{target.ptx}", *([] if thorough else ["-O0"])))
     if tools.find("ptxas") is None:
         return [select], "ptxas was not found"
-    gpu = tools.once(("ptxas", target), lambda: _gpu_for(tools, target))
-    if gpu is None:
+    if (gpu := _gpu(tools, target)) is None:
         return [select], f"ptxas is too old for {target.sm} with {target.ptx}"
     return [select, Assemble.at(target, gpu, generate=thorough)], ""
 
 
-def _llc_features(tools: Toolchain) -> frozenset[str]:
-    def ask() -> frozenset[str]:
-        if tools.find("llc") is None:
-            return frozenset()
-        done = tools.run("llc", [_TRIPLE, "-mattr=help"])
-        features = frozenset(re.findall(r"^\s+(sm_\w+|ptx\d+)\s", done.stderr + done.stdout, re.MULTILINE))
-        if not features and not re.search(r"unable to get target|No available targets|invalid target", done.stderr):
-            raise tools.broken("llc", "list its NVPTX targets", done)
-        return features
+def _assembled_version(tools: Toolchain, target: Target) -> str:
+    """The newest PTX version that both llc and ptxas know."""
+    if tools.find("ptxas") is None:
+        return target.ptx
+    versions = sorted((int(name[3:]) for name in _llc_features(tools) if name.startswith("ptx")), reverse=True)
+    usable = (f"ptx{n}" for n in versions[:_MOST_VERSIONS_BACK] if _gpu(tools, Target("sm_80", f"ptx{n}")))
+    return next(usable, target.ptx)
 
-    return tools.once("nvptx features", ask)
+
+def _gpu(tools: Toolchain, target: Target) -> str | None:
+    return tools.once(("ptxas", target), lambda: _gpu_for(tools, target))
+
+
+def _llc_features(tools: Toolchain) -> frozenset[str]:
+    return llc_names(tools, _TRIPLE, r"sm_\w+|ptx\d+")
 
 
 def _gpu_for(tools: Toolchain, target: Target) -> str | None:
@@ -187,6 +183,22 @@ def _gpu_for(tools: Toolchain, target: Target) -> str | None:
     return None
 
 
+def _nvgpu_carrier(text: str) -> str | None:
+    if match := re.match(r"!nvgpu\.warpgroup\.accumulator<.*vector<(\d+)x(\d+)x(\w+)>", text):
+        registers = ", ".join([match[3]] * (int(match[2]) // (2 if match[3] == "f32" else 4)))
+        return f"!llvm.struct<({', '.join([f'struct<({registers})>'] * (int(match[1]) // 64))})>"
+    if text.startswith("!nvgpu.mbarrier.group"):
+        pointer = "ptr<3>" if "= 3" in text else "ptr"
+        return f"!llvm.struct<({pointer}, {pointer}, i64, array<1 x i64>, array<1 x i64>)>"
+    return _CARRIERS.get(text.partition("<")[0])
+
+
+_CARRIERS = {
+    "!nvgpu.device.async.token": "i32",
+    "!nvgpu.mbarrier.token": "i64",
+    "!nvgpu.tensormap.descriptor": "!llvm.ptr",
+    "!nvgpu.warpgroup.descriptor": "i64",
+}
 DIALECT_FILES = {
     "nvvm": ("mlir/Dialect/LLVMIR/NVVMOps.td",),
     "nvgpu": ("mlir/Dialect/NVGPU/IR/NVGPUOps.td", "mlir/Dialect/NVGPU/IR/NVGPU.td"),
@@ -194,7 +206,7 @@ DIALECT_FILES = {
 PIPELINES = {
     "nvvm": Nvptx(LLVM_FUNCTION),
     "nvgpu": Nvptx(
-        BUILTIN_FUNCTION,
+        replace(BUILTIN_FUNCTION, carrier=_nvgpu_carrier),
         passes=("--convert-nvgpu-to-nvvm", "--convert-func-to-llvm", "--reconcile-unrealized-casts"),
     ),
 }

@@ -40,6 +40,10 @@ class Stage(ABC):
         """A failure that shows only in one probe's output."""
         return None
 
+    def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None] | None:
+        """The verdict on each probe that one run gets to, if the tool can carry on after a failure."""
+        return None
+
     @property
     def empty_input(self) -> str:
         """An input that a working tool always takes."""
@@ -65,9 +69,22 @@ def run_chain(tools: Toolchain, stages: Sequence[Stage], module: Module) -> dict
     return _Chain(tools, stages, module).run()
 
 
+def run_briefly(
+    tools: Toolchain, stages: Sequence[Stage], module: Module, failed_runs: int
+) -> tuple[dict[int, Passage], Module]:
+    """Like `run_chain`, in few processes; and the last stage's output.
+
+    If the first probe stops a tool that cannot carry on, the others are left over.
+    """
+    chain = _BriefChain(tools, stages, module, failed_runs)
+    return chain.run(), chain.output
+
+
 class _Chain:
-    def __init__(self, tools: Toolchain, stages: Sequence[Stage], module: Module) -> None:
-        self._tools, self._stages, self._module = tools, stages, module
+    def __init__(
+        self, tools: Toolchain, stages: Sequence[Stage], module: Module, failed_runs: int = _MOST_FAILED_RUNS
+    ) -> None:
+        self._tools, self._stages, self._module, self._most_failed_runs = tools, stages, module, failed_runs
         self._passages = {index: Passage() for index in module.units}
         self._twins: dict[int, int] = {}
         self._failed_runs = 0
@@ -87,7 +104,7 @@ class _Chain:
         if depth == len(self._stages):
             return
         stage = self._stages[depth]
-        while module.units and self._failed_runs < _MOST_FAILED_RUNS:
+        while module.units and self._failed_runs < self._most_failed_runs:
             done = stage.run(self._tools, module)
             if done.status == 0:
                 self._advance(depth + 1, self._accept(stage, done, module, depth))
@@ -118,7 +135,7 @@ class _Chain:
             yield from blamed.items()
             return
         for half in _halves(module):
-            if self._failed_runs < _MOST_FAILED_RUNS:
+            if self._failed_runs < self._most_failed_runs:
                 yield from self._culprits(stage, stage.run(self._tools, half), half)
 
     def _accept(self, stage: Stage, done: Completed, given: Module, depth: int) -> Module:
@@ -132,15 +149,62 @@ class _Chain:
             if passage.failure is None:
                 passage.outputs.append(unit)
                 # Synonyms lower to the same text, which needs to go further only once.
-                twin = distinct.setdefault(_NAME.sub("", unit, count=1) if depth == 0 else str(index), index)
+                twin = distinct.setdefault(self._identity(index, unit, depth), index)
                 if twin != index:
                     self._twins[index] = twin
         return output.only(distinct.values())
+
+    def _identity(self, index: int, unit: str, depth: int) -> str:
+        return _NAME.sub("", unit, count=1) if depth == 0 else str(index)
 
     def _require_working(self, stage: Stage) -> None:
         """A tool that fails on anything must not pass for a finding."""
         if (done := stage.run(self._tools, Module({0: stage.empty_input}))).status != 0:
             raise self._tools.broken(stage.tool, "process an empty module", done)
+
+
+class _BriefChain(_Chain):
+    output = Module({})
+
+    def _advance(self, depth: int, module: Module) -> None:
+        for stage in self._stages:
+            module = self._through(stage, module)
+        self.output = module
+
+    def _through(self, stage: Stage, module: Module) -> Module:
+        while module.units and self._failed_runs <= self._most_failed_runs:
+            done = stage.run(self._tools, module)
+            if done.status == 0:
+                return self._accept(stage, done, module, 0)
+            verdicts = self._sifted(stage, module) if len(module.units) > 1 else None
+            if verdicts is None or not any(verdicts.values()):
+                verdicts = dict.fromkeys(module.units) | dict(self._culprits(stage, done, module))
+                if not any(verdicts.values()) or self._stops_pilot(verdicts, done):
+                    verdicts = {index: failure for index, failure in verdicts.items() if failure}
+            for index, failure in verdicts.items():
+                self._passages[index].failure = failure
+            module = module.only(index for index, failure in verdicts.items() if failure is None)
+        return Module({})
+
+    def _stops_pilot(self, verdicts: dict[int, Failure | None], done: Completed) -> bool:
+        return done.crashed and verdicts.get(next(iter(self._module.units))) is not None
+
+    def _sifted(self, stage: Stage, module: Module) -> dict[int, Failure | None] | None:
+        verdicts: dict[int, Failure | None] = {}
+        for _ in range(self._most_failed_runs + 1):
+            if module.units:
+                if (found := stage.sift(self._tools, module)) is None:
+                    return None
+                verdicts |= found
+                module = module.only(index for index in module.units if index not in found)
+        self._suspects.add(stage)
+        return verdicts
+
+    def _identity(self, index: int, unit: str, depth: int) -> str:
+        return str(index)
+
+    def _require_working(self, stage: Stage) -> None:
+        self._tools.once(("works", stage), lambda: _Chain._require_working(self, stage))
 
 
 def _halves(module: Module) -> list[Module]:

@@ -2,56 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
 from formal.errors import ToolError
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, Value, ValueDefinition
+from formal.tools.tablegen_records import Record, Records, is_a
 from formal.tools.toolchain import Toolchain
-
-Record = dict[str, Any]
-
-
-class Records:
-    """The records of one `.td` file, each decoded when it is first asked for."""
-
-    def __init__(self, tools: Toolchain, files: Sequence[str], without: str = "(?!)") -> None:
-        """`without` matches lines to leave out of the file."""
-        path = next(filter(None, map(tools.installation.td_file, files)), None)
-        if path is None:
-            raise ToolError(f"the toolchain in {tools.installation.directory} lacks {files[0]}")
-        includes = [f"-I{root}" for root in (*tools.installation.includes, path.parent)]
-        source = re.sub(without, "", path.read_text(encoding="utf-8"))
-        done = tools.run("llvm-tblgen", ["--dump-json", *includes], source)
-        try:
-            self._raw = msgspec.json.decode(done.raw, type=dict[str, msgspec.Raw])
-            self._instances = msgspec.json.decode(self._raw["!instanceof"], type=dict[str, list[str]])
-        except (msgspec.MsgspecError, KeyError):
-            raise tools.broken("llvm-tblgen", f"dump {path} as JSON", done) from None
-        self._decoded: dict[str, Record] = {}
-        self.file = path.name
-
-    def __getitem__(self, reference: str | Record) -> Record:
-        name = reference if isinstance(reference, str) else reference["def"]
-        if name not in self._decoded:
-            self._decoded[name] = msgspec.json.decode(self._raw[name])
-        return self._decoded[name]
-
-    def names(self, tablegen_class: str) -> list[str]:
-        return self._instances.get(tablegen_class, [])
-
-
-def is_a(record: Record, *classes: str) -> bool:
-    return any(name in record["!superclasses"] for name in classes)
+from formal.tools.type_constraints import TypeConstraints
 
 
 def read_dialect(tools: Toolchain, name: str, files: Sequence[str]) -> Dialect:
     """The ops of a dialect, from the first of `files` that the toolchain has."""
     records = Records(tools, files)
     ops = [records[op] for op in records.names("Op")]
-    defined = [_op(records, op, name) for op in ops if records[op["opDialect"]]["name"] == name]
+    constraints = TypeConstraints(records, name)
+    defined = [_op(records, constraints, op, name) for op in ops if records[op["opDialect"]]["name"] == name]
     if not defined:
         raise ToolError(f"llvm-tblgen found no op of the {name} dialect in {files[0]}")
     return Dialect(name, {op.name: op for op in sorted(defined, key=lambda op: op.name)})
@@ -68,6 +35,8 @@ def read_intrinsics(tools: Toolchain, target: str) -> tuple[Entry, ...]:
             record["LLVMName"] or "llvm." + record["!name"].removeprefix("int_").replace("_", "."),
             tuple(map(_mlir_type, record["ParamTypes"])),
             tuple(map(_mlir_type, record["RetTypes"])),
+            tuple(p["ArgNo"] - 1 for p in map(records.__getitem__, record["IntrProperties"]) if is_a(p, "ImmArg")),
+            _details(records, [*record["RetTypes"], *record["ParamTypes"]]),
         )
         for record in intrinsics
     )
@@ -81,7 +50,18 @@ def _mlir_type(reference: Record) -> str:
     return "any"
 
 
-def _op(records: Records, op: Record, dialect: str) -> OpDefinition:
+def _details(records: Records, types: list[Record]) -> tuple[str, ...]:
+    def detail(record: Record) -> str:
+        if is_a(record, "LLVMQualPointerType"):
+            return f"!llvm.ptr<{record['Sig'][1]}>" if len(record["Sig"]) > 1 else "!llvm.ptr"
+        if record["!superclasses"][-1] == "LLVMMatchType":
+            return f"={record['Number']}"
+        return record["!name"].removeprefix("llvm_").removesuffix("_ty") if is_a(record, "LLVMAnyType") else ""
+
+    return tuple(detail(records[reference]) for reference in types if _mlir_type(reference) == "any")
+
+
+def _op(records: Records, constraints: TypeConstraints, op: Record, dialect: str) -> OpDefinition:
     def arguments(key: str) -> list[tuple[Record, str]]:
         declared = [(records[reference], name) for reference, name in op[key]["args"]]
         return [
@@ -91,15 +71,22 @@ def _op(records: Records, op: Record, dialect: str) -> OpDefinition:
 
     inputs = arguments("arguments")
     traits = tuple(_traits(records, op["traits"]))
+    builder = op.get("llvmBuilder") or ""
+    intrinsics = set(re.findall(r"Intrinsic::([a-z0-9]+_\w+)", builder))
+    from_attributes = re.search(r"\{([\d, ]+)\},\s*\{StringLiteral", builder)
     return OpDefinition(
         name=f"{dialect}.{op['opName']}",
         attributes=tuple(_attribute(records, r, name) for r, name in inputs if not is_a(r, "TypeConstraint")),
-        operands=tuple(_value(r, name) for r, name in inputs if is_a(r, "TypeConstraint")),
-        results=tuple(_value(r, name) for r, name in arguments("results")),
+        operands=tuple(_value(constraints, r, name) for r, name in inputs if is_a(r, "TypeConstraint")),
+        results=tuple(_value(constraints, r, name) for r, name in arguments("results")),
         traits=traits,
         segments="operandSegmentSizes" if "AttrSizedOperandSegments" in traits else "",
         properties=bool(records[op["opDialect"]].get("usePropertiesForAttributes", True)),
         location=op.get("!locs", [""])[0].replace("<stdin>", records.file),
+        intrinsic=intrinsics.pop() if len(intrinsics) == 1 else "",
+        attribute_parameters=tuple(map(int, from_attributes[1].split(","))) if from_attributes else (),
+        custom_syntax=bool(op["assemblyFormat"] or op["hasCustomAssemblyFormat"]),
+        nested=bool(op["regions"]["args"] or op["successors"]["args"]),
     )
 
 
@@ -111,13 +98,16 @@ def _traits(records: Records, references: list[Record]) -> Iterator[str]:
             yield name.removesuffix("::Trait")
 
 
-def _value(record: Record, name: str) -> ValueDefinition:
+def _value(constraints: TypeConstraints, record: Record, name: str) -> ValueDefinition:
     arity: Literal["one", "optional", "variadic"] = "optional" if is_a(record, "Optional") else "one"
-    return ValueDefinition(name, "variadic" if is_a(record, "Variadic") else arity)
+    return ValueDefinition(
+        name, "variadic" if is_a(record, "Variadic") else arity, *constraints.candidates(record["!name"])
+    )
 
 
 def _attribute(records: Records, record: Record, name: str) -> AttributeDefinition:
     optional, default = bool(record.get("isOptional")), record.get("defaultValue")
+    bounds = tuple(dict.fromkeys(_compared_numbers(records, record["predicate"]))) if "predicate" in record else ()
     while is_a(record, "OptionalAttr", "DefaultValuedAttr", "DefaultValuedOptionalAttr", "ConfinedAttr"):
         record = records[record["baseAttr"]]
     optional = optional or default is not None
@@ -134,7 +124,14 @@ def _attribute(records: Records, record: Record, name: str) -> AttributeDefiniti
             cases={case["str"]: case["value"] for case in cases},
             separator=enum.get("separator", "|").strip(),
         )
-    return replace(_plain(records, record, name), optional=optional, default=_default(default))
+    return replace(_plain(records, record, name), optional=optional, default=_default(default), bounds=bounds)
+
+
+def _compared_numbers(records: Records, reference: Record) -> Iterator[int]:
+    predicate = records[reference]
+    yield from map(int, re.findall(r"getInt\(\)\s*[=<>]=?\s*(-?\d+)", predicate.get("predExpr") or ""))
+    for child in predicate.get("children", ()):
+        yield from _compared_numbers(records, child)
 
 
 def _plain(records: Records, record: Record, name: str) -> AttributeDefinition:
@@ -145,6 +142,8 @@ def _plain(records: Records, record: Record, name: str) -> AttributeDefinition:
         return AttributeDefinition(name, "type")
     if storage == "IntegerAttr":
         width = _width(record)
+        if width == "i1":
+            return AttributeDefinition(name, "bool")
         return AttributeDefinition(name, "int", f"{{}} : {width}", bits=int(re.sub(r"\D", "", width) or 64))
     if match := re.fullmatch(r"DenseI(\d+)ArrayAttr", storage):
         return AttributeDefinition(name, "int-array", f"array<i{match[1]}: {{}}>", bits=int(match[1]))

@@ -1,0 +1,24 @@
+"""An op with no model is the same after it is printed in its own syntax and parsed again."""
+
+from collections.abc import Iterator
+
+from formal.lang.derivation import is_derived
+from formal.pipelines.reprinting import reprint_command
+from formal.proofs.theorem import Behaviour, Fault, Theorem
+
+_SUMMARIES = {
+    "wrong-output": ("changed", "printing and parsing changes the op"),
+    "invalid-ir": ("refused", "the parser refuses what the printer wrote"),
+    "crash": ("crash", "printing and parsing the op crashes"),
+}
+
+
+def counterexamples(seen: Behaviour) -> Iterator[Fault]:
+    for probe in seen.legal:
+        if failure := probe.trace and probe.trace.reprint:
+            group, summary = _SUMMARIES[failure.kind]
+            shown_by = reprint_command(seen.pipeline.verifier), failure.output
+            yield Fault(failure.kind, f"round-trip/{group}", summary, probe, got=failure.message, shown_by=shown_by)
+
+
+THEOREM = Theorem("round-trip", counterexamples, lambda model: is_derived(model) and model.definition.custom_syntax)
