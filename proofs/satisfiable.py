@@ -10,4 +10,4 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
         yield Fault("inconsistent-model", "satisfiable", "the rules contradict each other: nothing is legal")
 
 
-THEOREM = Theorem("satisfiable", counterexamples)
+THEOREM = Theorem("satisfiable", counterexamples, lambda model: bool(model.rules))

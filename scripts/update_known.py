@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 import msgspec
 
 import formal
+from formal.checking.choice import EVERYTHING
 from formal.files import write_whole
 from formal.findings.known import SHIPPED, Known, KnownFile
 from formal.sources.record import shipped_releases
@@ -18,7 +19,7 @@ def main() -> None:
     upstream: dict[str, int] = json.loads(SHIPPED.with_name("upstream.json").read_bytes())
     releases: dict[Known, list[int]] = {}
     for release in shipped_releases():
-        for finding in formal.check((), formal.Selection(record=release), known=False).findings:
+        for finding in formal.check([EVERYTHING], formal.Selection(record=release), known=False).findings:
             if finding.kind == "inconsistent-model":
                 raise SystemExit(f"{finding.id} on LLVM {release} is the model's fault, and cannot be known")
             number = next((n for pattern, n in upstream.items() if fnmatchcase(finding.id, pattern)), None)

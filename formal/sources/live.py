@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from formal.errors import UsageError, did_you_mean
 from formal.facts import Dialect, Entry, Example, Observations
+from formal.lang.derivation import is_derived
 from formal.lang.model import Model
 from formal.pipelines import DIALECT_FILES, pipeline_named
 from formal.search.floors import with_trials
 from formal.search.guided import Extent, Search
+from formal.search.unguided import UnguidedSearch
 from formal.sources.base import Replay, Source
 from formal.tools.examples import check_examples
 from formal.tools.locate import Installation
@@ -41,5 +43,5 @@ class Live(Source):
         return self.tools.once(("table", chosen.table_name), lambda: chosen.table(self.tools))
 
     def observe(self, model: Model, extent: Extent) -> tuple[Observations, Replay]:
-        search = Search(self.tools, model, extent, self._progress)
+        search = (UnguidedSearch if is_derived(model) else Search)(self.tools, model, extent, self._progress)
         return with_trials(self.tools, model, search.run()), search.alone

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from formal.facts import Example
 from formal.tools.diagnostics import mlir_errors
-from formal.tools.tablegen import Records
+from formal.tools.tablegen_records import Records
 from formal.tools.toolchain import Toolchain
 from formal.writer import Module
 
