@@ -5,11 +5,13 @@ loop that can decide it, and a field that an equation dictates is computed, not 
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import prod
 from random import Random
 
-from formal.logic.equations import equations
+from formal.logic.equations import Equation, equations
 from formal.logic.evaluate import Code
 from formal.logic.narrowing import WIDEST_RANGE, candidates
 from formal.logic.space import Space
@@ -20,6 +22,38 @@ _Run = Callable[[Sequence[Sequence[Value]], Callable[[], bool]], Iterator[Config
 
 class _OutOfSteps(Exception):
     pass
+
+
+@dataclass(frozen=True, eq=False)
+class _Loop:
+    """A loop over one field, or over none, and the conditions that it decides."""
+
+    name: str | None
+    equation: Equation | None
+    conditions: tuple[Term, ...]
+
+    @property
+    def reads(self) -> set[str]:
+        return set(self.equation.reads if self.equation else ()).union(*map(fields_of, self.conditions))
+
+    def clauses(self, code: Code, metered: bool = False) -> list[str]:
+        clauses: list[str] = []
+
+        def add(clause: str) -> None:
+            clauses.extend(f"for {name} in ({text},)" for name, text in code.assignments)
+            code.assignments.clear()
+            clauses.append(clause)
+
+        if self.name is not None:
+            variable = code.variables[self.name]
+            values = f"all_{variable}"
+            if self.equation:
+                dictated = f"({code.expression(self.equation.value)},)"
+                values = f"({values} if {code.expression(self.equation.waived)} else {dictated})"
+            add(f"for {variable} in {values}{' if step()' if metered else ''}")
+        for condition in self.conditions:
+            add(f"if {code.expression(condition)}")
+        return clauses
 
 
 class Listing:
@@ -49,11 +83,28 @@ class Listing:
                 if not self._is_dictated(field):
                     self.sampled.append(field.name)
             self.domains[field.name] = values
-        self._order = self._plan()
+        self._loops = self._nest()
         self._compiled: dict[bool, _Run] = {}
 
     def __iter__(self) -> Iterator[Config]:
         return self._run(metered=False)(list(self.domains.values()), bool)
+
+    def count(self) -> int:
+        """How many solutions there are. Those that agree on what the inner loops read are counted together."""
+        counts: dict[Config, int] = {(): 1}
+        kept: list[str] = []
+        for depth, loop in enumerate(self._loops):
+            code = Code(self._fields)
+            needed = set[str]().union(*(inner.reads for inner in self._loops[depth + 1 :]))
+            before, kept = kept, [name for name in (*kept, loop.name) if name is not None and name in needed]
+            given, key = ("".join(f"{code.variables[name]}, " for name in names) for names in (before, kept))
+            domain = "_" if loop.name is None else f"all_{code.variables[loop.name]}"
+            steps = f"((({key}), count) for ({given}), count in counts.items() {' '.join(loop.clauses(code))})"
+            extend = code.define(f"def run(counts, {domain}):\n return {steps}")
+            partial, counts = counts, defaultdict(int)
+            for values, count in extend(partial, self.domains.get(loop.name or "")):
+                counts[values] += count
+        return sum(counts.values())
 
     def head(self, most: int, steps: int) -> list[Config] | None:
         """All solutions; None if there are more than `most`, or finding them takes more than `steps`."""
@@ -117,32 +168,22 @@ class Listing:
 
     def _compile(self, metered: bool) -> _Run:
         code = Code(self._fields)
-        clauses = ["for _ in (0,)"]
-
-        def add(clause: str) -> None:
-            clauses.extend(f"for {name} in ({text},)" for name, text in code.assignments)
-            code.assignments.clear()
-            clauses.append(clause)
-
-        assigned: set[str] = set()
-        waiting = self._conditions
-        for name in self._order:
-            variable = code.variables[name]
-            values = f"all_{variable}"
-            if equation := self._equations.get(name):
-                dictated = f"({code.expression(equation.value)},)"
-                values = f"({values} if {code.expression(equation.waived)} else {dictated})"
-            add(f"for {variable} in {values}{' if step()' if metered else ''}")
-            assigned.add(name)
-            for condition, names in waiting:
-                settled = names == {name} and not equation and name not in self.sampled
-                if names <= assigned and not settled:
-                    add(f"if {code.expression(condition)}")
-            waiting = [(condition, names) for condition, names in waiting if not names <= assigned]
-        for condition, _ in waiting:
-            add(f"if {code.expression(condition)}")
+        clauses = [clause for loop in self._loops for clause in loop.clauses(code, metered)]
         unpack = "".join(f"all_{variable}, " for variable in code.variables.values())
         run: _Run = code.define(
-            f"def run(domains, step):\n ({unpack}) = domains\n return ({code.row} {' '.join(clauses)})"
+            f"def run(domains, step):\n ({unpack}) = domains\n return ({code.row} for _ in (0,) {' '.join(clauses)})"
         )
         return run
+
+    def _nest(self) -> list[_Loop]:
+        """Give each condition to the outermost loop that can decide it."""
+        loops = [_Loop(None, None, tuple(condition for condition, names in self._conditions if not names))]
+        assigned: set[str] = set()
+        for name in self._plan():
+            assigned.add(name)
+            equation = self._equations.get(name)
+            # The domain has settled the conditions on this field alone.
+            settled = frozenset([name] if not equation and name not in self.sampled else [])
+            due = (c for c, names in self._conditions if name in names and names <= assigned and names != settled)
+            loops.append(_Loop(name, equation, tuple(due)))
+        return loops

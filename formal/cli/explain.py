@@ -1,0 +1,45 @@
+"""`formal explain`."""
+
+import argparse
+
+import formal
+from formal.cli._options import Commands, add_toolchain, command, selection, wants_colour
+from formal.errors import UsageError
+
+
+def register(commands: Commands) -> None:
+    summary = "say whether a configuration is legal, why, and what is nearest"
+    example = "formal explain nvvm.convert.float.to.tf32 rnd=rna relu=true\n  formal explain kernel.mlir"
+    parser = command(commands, "explain", run, summary, example)
+    parser.add_argument("subject", metavar="OP|FILE.mlir", help="an op; or a file, for each modelled op in it")
+    parser.add_argument("values", nargs="*", metavar="FIELD=VALUE", help="a field that is left out is free")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.set_defaults(streams=True)
+    add_toolchain(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from formal.reports.explanation import explanation_as_text, file_as_text
+    from formal.reports.json import as_json
+
+    subject, plain = options.subject, options.format == "text"
+    if subject.lower().endswith(".mlir") or "/" in subject:
+        if options.values:
+            raise UsageError("FIELD=VALUE goes with an op's name, not with a file")
+        ops = formal.explain_file(subject, selection(options), models=options.models)
+        print(file_as_text(ops, subject, wants_colour()) if plain else as_json(ops), end="")
+    else:
+        one = formal.explain(subject, _assignments(options.values), selection(options), models=options.models)
+        print(explanation_as_text(one, wants_colour()) if plain else as_json(one), end="")
+    return 0
+
+
+def _assignments(words: list[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not (name and equals and value):
+            raise UsageError(f"expected FIELD=VALUE, found {word!r}")
+        if values.setdefault(name, value) != value:
+            raise UsageError(f"{name} is given twice, as {values[name]} and as {value}")
+    return values

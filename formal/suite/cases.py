@@ -1,0 +1,127 @@
+"""Which of an op's probes become tests."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import msgspec
+
+from formal.facts import Observations, Probe
+from formal.lang.model import Model, Rule
+from formal.logic.terms import Config, Value
+from formal.logic.where import spell
+from formal.proofs import lowering_faithful
+from formal.proofs.theorem import Behaviour
+from formal.search.boundaries import boundary_witnesses
+from formal.search.holes import refusals_of
+from formal.search.variety import plainness
+from formal.sources.base import Source
+from formal.tools.diagnostics import normalised
+
+
+@dataclass(frozen=True)
+class Case:
+    """One function of a test file. `rules` are those that it breaks."""
+
+    name: str
+    probe: Probe
+    rules: Sequence[Rule] = ()
+
+
+@dataclass(frozen=True)
+class Cases:
+    negative: Sequence[Case] = ()
+    positive: Sequence[Case] = ()
+
+
+def cases_of(seen: Behaviour, source: Source) -> Cases:
+    """The tests of an op, each with the toolchain's spelling. An op with no rules and no map has none."""
+    if not seen.model.rules and not seen.model.instruction:
+        return Cases()
+    negative, positive = _named_apart(_negative(seen)), _named_apart(_positive(seen))
+    probes = source.spelled(seen.model, [case.probe for case in (*negative, *positive)])
+    cases = [replace(case, probe=probe) for case, probe in zip((*negative, *positive), probes, strict=True)]
+    return Cases(cases[: len(negative)], cases[len(negative) :])
+
+
+def with_spellings(seen: Behaviour, source: Source) -> Observations:
+    """The observations, with all that a record needs to give the same tests as the live toolchain."""
+    cases = cases_of(seen, source)
+    spelled = {case.probe.config: case.probe for case in (*cases.negative, *cases.positive)}
+    probes = tuple(spelled.get(probe.config, probe) for probe in seen.observations.probes)
+    return msgspec.structs.replace(seen.observations, probes=probes)
+
+
+def diagnostic_of(model: Model, message: str) -> str:
+    """A message without the op's values, which is what its instances have in common."""
+    values = {value for field in model.space.fields for value in field.values if isinstance(value, str)}
+    words = re.sub(r"\w+", lambda word: "…" if word[0] in values else word[0], message)
+    return re.sub(r"…(, …)+", "…", normalised(words))
+
+
+def identifier(*words: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", re.sub(r"-(?=\d)", "minus_", " ".join(words))).strip("_")
+
+
+def _negative(seen: Behaviour) -> Iterator[Case]:
+    model, unrelated = seen.model, refusals_of(seen.legal)
+    rejected = {
+        bits: [probe for probe in _plainest_first(model, probes) if probe.verdict == "rejected"]
+        for bits, probes in seen.by_broken_rules.items()
+    }
+    diagnostics: set[str] = set()
+    common = cache(lambda message: diagnostic_of(model, message))
+    for index, rule in enumerate(model.rules):
+        witnesses = {probe.config: probe for probe in rejected.get(1 << index, []) if probe.message not in unrelated}
+        for config, label in boundary_witnesses(model, rule, list(witnesses)).items():
+            diagnostics.add(common(witnesses[config].message))
+            yield Case(identifier("breaks", rule.name, label), witnesses[config], [rule])
+    # A legal configuration is refused rightly only if the release need not take it.
+    rejected[0] = [probe for probe in rejected.get(0, []) if not seen.could_lower(probe.config)]
+    for bits in sorted(rejected, key=lambda bits: (bits.bit_count(), bits)):
+        rules = model.rules_in(bits)
+        name = f"breaks {' and '.join(rule.name for rule in rules[:3])}" if rules else "unsupported by this release"
+        for probe in rejected[bits]:
+            if (diagnostic := common(probe.message)) not in diagnostics:
+                diagnostics.add(diagnostic)
+                yield Case(identifier(name), probe, rules)
+
+
+def _positive(seen: Behaviour) -> list[Case]:
+    """The plainest probe for each instruction, then more until each value and each integer's two ends occur."""
+    model = seen.model
+    if model.instruction is None:
+        return []
+    wrong = {fault.probe.config for fault in lowering_faithful.counterexamples(seen) if fault.probe}
+    right = _plainest_first(model, (p for p in seen.legal if p.trace and not p.trace.failure and p.config not in wrong))
+    by_instruction: dict[str, list[Probe]] = defaultdict(list)
+    for probe in right:
+        by_instruction[model.expected(probe.config).instruction].append(probe)
+    chosen: dict[Config, tuple[Probe, str]] = {probes[0].config: (probes[0], "") for probes in by_instruction.values()}
+    columns = zip(*(probe.config for probe in right), strict=True)
+    for position, (field, column) in enumerate(zip(model.space.fields, columns, strict=False)):
+        values: list[Value] = list(dict.fromkeys(column))
+        if field.sort == "int" and (numbers := [value for value in values if isinstance(value, int)]):
+            values = [value for value in values if value in (None, min(numbers), max(numbers))]
+        for value in values:
+            if all(config[position] != value for config in chosen):
+                probe = right[column.index(value)]
+                chosen[probe.config] = probe, f"with {field.name} {spell(value)}"
+    named = [(model.expected(config).instruction, detail, probe) for config, (probe, detail) in chosen.items()]
+    named.sort(key=lambda entry: (re.sub(r"\d+", lambda number: number[0].zfill(20), entry[0]), entry[1]))
+    return [Case(identifier(name.removeprefix("llvm."), detail), probe) for name, detail, probe in named]
+
+
+def _plainest_first(model: Model, probes: Iterable[Probe]) -> list[Probe]:
+    return sorted(probes, key=lambda probe: plainness(model.space.fields, probe.config))
+
+
+def _named_apart(cases: Iterable[Case]) -> list[Case]:
+    uses: Counter[str] = Counter()
+    apart = []
+    for case in cases:
+        uses[case.name] += 1
+        apart.append(case if uses[case.name] == 1 else replace(case, name=f"{case.name}_{uses[case.name]}"))
+    return apart

@@ -1,0 +1,85 @@
+"""What a user's own tests cover of an op's rules and instructions."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from formal.files import read_text
+from formal.lang.model import Model
+from formal.sources.base import Source
+from formal.suite.cases import Case, Cases, diagnostic_of
+from formal.tools.generic import GenericOp
+from formal.tools.reader import Unmodelled, configuration
+
+_EXPECTED = re.compile(r"expected-error(?:-re)? *(?:@([+-]\d+|above|below))? *\{\{(.*)\}\}")
+
+
+@dataclass(frozen=True)
+class Use:
+    """An op in a test, the errors that the test expects of it, and the dotted names that its file checks for."""
+
+    op: GenericOp
+    errors: Sequence[str]
+    checked: frozenset[str]
+
+
+def uses_in(paths: Iterable[Path], ops: Sequence[str], source: Source) -> tuple[list[Use], list[str]]:
+    """The uses of the ops, and a line for each place that could not be read. A test marked XFAIL covers nothing."""
+    uses: list[Use] = []
+    unread: list[str] = []
+    for path in paths:
+        # Tests of the parser hold bytes that are no text on purpose.
+        if not any(op.encode() in path.read_bytes() for op in ops) or re.search(r"XFAIL: *\*", text := read_text(path)):
+            continue
+        parsed, errors = source.parse(text), _expected_errors(text)
+        comments = " ".join(re.findall(r"//.*", text))
+        checked = frozenset(re.findall(r"\w+(?:[.:]+\w+)+|\bOp[A-Z]\w+", comments))
+        uses += [Use(op, errors.get(op.line, ()), checked) for op in parsed.ops if op.name in ops]
+        unread += [f"{path}:{error.line}: {error.text}" for error in parsed.errors if error.line not in errors]
+    return uses, unread
+
+
+def missing(model: Model, cases: Cases, uses: Iterable[Use], same: Callable[[str, str], bool]) -> Cases:
+    """The cases of the rules and the instructions that no use tests."""
+    rules: set[str] = set()
+    instructions: set[str] = set()
+    for use in (use for use in uses if use.op.name == model.definition.name):
+        with suppress(Unmodelled):
+            config = configuration(model, use.op)
+            if use.errors:
+                rules.update(_rules_tested(model, model.broken(config), use.errors, cases.negative))
+            elif not model.broken(config):
+                instruction = model.expected(config).instruction
+                if model.lowers_to(config) in use.checked or any(same(instruction, name) for name in use.checked):
+                    instructions.add(instruction)
+    return Cases(
+        [case for case in cases.negative if len(case.rules) == 1 and case.rules[0].name not in rules],
+        [case for case in cases.positive if model.expected(case.probe.config).instruction not in instructions],
+    )
+
+
+def _rules_tested(model: Model, bits: int, errors: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
+    """An op that breaks several rules tests only those whose diagnostic it expects."""
+    expected = [diagnostic_of(model, error.removeprefix("op ")) for error in errors if error]
+    for rule in (rules := model.rules_in(bits)):
+        own = [diagnostic_of(model, case.probe.message) for case in cases if list(case.rules) == [rule]]
+        if len(rules) == 1 or any(part in whole for part in expected for whole in own):
+            yield rule.name
+
+
+def _expected_errors(text: str) -> dict[int, list[str]]:
+    """By the line that each is expected on."""
+    marks = [_EXPECTED.search(line) for line in text.split("\n")]
+    errors: dict[int, list[str]] = {}
+    for index, mark in enumerate(marks):
+        if mark is None:
+            continue
+        if step := {"above": -1, "below": 1}.get(mark[1]):
+            while 0 <= index < len(marks) and marks[index]:
+                index += step
+        else:
+            index += int(mark[1] or 0)
+        errors.setdefault(index + 1, []).append(mark[2])
+    return errors

@@ -1,0 +1,138 @@
+"""Has `mlir-opt` parse a text, valid or not, and reads the ops from the generic form that it prints."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from formal.tools.process import Completed
+from formal.tools.toolchain import Toolchain
+
+# Releases before 20 lack the first of these, and print only what verifies.
+_UNVERIFIED = ("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false")
+GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--allow-unregistered-dialect")
+
+_PLACE = r'"?(?:within split at <stdin>:(?P<chunk>\d+) offset |<stdin>)"?:(?P<line>\d+):(?P<column>\d+)'
+_DIAGNOSTIC = re.compile(rf"^(?:{_PLACE}|\S+): (?P<severity>error|warning|note|remark): (?P<message>.*)", re.MULTILINE)
+_OP = re.compile(r' *(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.$]+)"\((?P<operands>[^()]*)\)(?P<rest>.*)')
+_LOCATION = re.compile(rf" loc\((?:{_PLACE}|.*)\)$")
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_TOKEN = re.compile(rf"{_STRING}|->|[(<\[{{}}\]>), ]")
+_PARENTHESES = re.compile(rf"{_STRING}|//.*|(?:= *)?\bloc\(|[()]")
+_CURRENT_OP = "see current operation: "
+
+
+@dataclass(frozen=True)
+class GenericOp:
+    name: str
+    line: int
+    attributes: dict[str, str]
+    operand_types: tuple[str, ...]
+    result_types: tuple[str, ...]
+    # The integer that each operand is; None for a run-time value.
+    constants: tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Message:
+    """A diagnostic. Its line is 0 if it has no place in the input."""
+
+    line: int
+    column: int
+    severity: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Parsed:
+    ops: list[GenericOp]
+    # Why parts of the text are missing from `ops`.
+    errors: list[Message]
+    # The lines of invalid ops at which an older release stopped reading a part.
+    stops: list[int]
+
+
+def print_unverified(tools: Toolchain, text: str, *flags: str) -> Completed:
+    """Parse and print each part of a text that `// -----` divides."""
+    known = tools.once("unverified", lambda: tools.run("mlir-opt", _UNVERIFIED).status == 0)
+    common = ("--split-input-file", "--mlir-disable-threading", "--mlir-print-local-scope")
+    return tools.run("mlir-opt", [*common, *(_UNVERIFIED if known else ()), *flags], text)
+
+
+def parse(tools: Toolchain, text: str) -> Parsed:
+    """The ops of a text that have no regions, in the order of their lines."""
+    done = print_unverified(tools, _without_locations(text), *GENERIC)
+    said = messages(done.stderr)
+    # An older release shows an invalid op only in the note on its error.
+    noted = [
+        op
+        for note in said
+        if note.text.startswith(_CURRENT_OP)
+        for op in ops_in(f'{note.text.removeprefix(_CURRENT_OP)} loc("<stdin>":{note.line}:1)')
+    ]
+    stops = [op.line for op in noted]
+    errors = [message for message in said if message.severity == "error" and message.line not in stops]
+    if done.crashed:
+        errors.append(Message(0, 0, "error", "mlir-opt crashes while it reads this file"))
+    elif done.status != 0 and not said:
+        raise tools.broken("mlir-opt", "parse a file", done)
+    return Parsed(sorted([*ops_in(done.stdout), *noted], key=lambda op: op.line), errors, stops)
+
+
+def messages(stderr: str) -> list[Message]:
+    return [Message(_line(m), int(m["column"] or 0), m["severity"], m["message"]) for m in _DIAGNOSTIC.finditer(stderr)]
+
+
+def ops_in(generic: str) -> Iterator[GenericOp]:
+    constants: dict[str, int | None] = {}
+    for text in generic.split("\n"):
+        if not (op := _OP.match(text)):
+            continue
+        constants.pop(op["results"], None)
+        pieces = [piece for piece in _split(op["rest"], " ") if not piece.startswith("loc(")]
+        if len(pieces) < 4 or pieces[-2] != "->" or not (location := _LOCATION.search(text)):
+            continue
+        dictionaries = [piece.strip("<>")[1:-1] for piece in pieces[:-4] if piece.startswith(("<{", "{"))]
+        entries = [entry.partition(" = ") for dictionary in dictionaries for entry in _split(dictionary, ",")]
+        attributes = {name: value or "unit" for name, _, value in entries}
+        if op["name"].lower().endswith(".constant"):
+            constants[op["results"]] = _integer(attributes.get("value", ""))
+        operands = tuple(constants.get(name) for name in _split(op["operands"], ","))
+        yield GenericOp(op["name"], _line(location), attributes, _types(pieces[-3]), _types(pieces[-1]), operands)
+
+
+def _line(place: re.Match[str]) -> int:
+    return int(place["line"] or 0) + int(place["chunk"] or 1) - 1
+
+
+def _integer(attribute: str) -> int | None:
+    value = attribute.partition(" : ")[0]
+    return int(value) if re.fullmatch(r"-?\d+", value) else {"false": 0, "true": 1}.get(value)
+
+
+def _types(text: str) -> tuple[str, ...]:
+    return tuple(_split(text[1:-1], ",")) if text.startswith("(") else (text,)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """The pieces between the separators that stand outside all brackets and strings."""
+    pieces, start, depth = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "(<[{") - (token[0] in ")>]}")
+        if token[0] == separator and depth == 0:
+            pieces.append(text[start : token.start()])
+            start = token.end()
+    return [piece.strip() for piece in (*pieces, text[start:]) if piece.strip()]
+
+
+def _without_locations(text: str) -> str:
+    """Blank out each trailing `loc(…)`, so that an op's location is its line in this text."""
+    kept, end, depth = [], 0, 0
+    for token in _PARENTHESES.finditer(text):
+        if depth == 0 and token[0] == "loc(":
+            start, depth = token.start(), 1
+        elif depth and token[0] in ("(", "loc(", ")"):
+            depth += -1 if token[0] == ")" else 1
+            if depth == 0:
+                kept += [text[end:start], re.sub(r"[^\n]", " ", text[start : token.end()])]
+                end = token.end()
+    return "".join([*kept, text[end:]])
