@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from formal.checking.check import prove as prove
     from formal.checking.check import record as record
     from formal.checking.diff import diff as diff
+    from formal.checking.enumeration import enumerate_legal as enumerate_legal
+    from formal.checking.explanation import explain as explain
+    from formal.checking.explanation import explain_file as explain_file
+    from formal.checking.gen_tests import gen_tests as gen_tests
     from formal.checking.inventory import list_ops as list_ops
     from formal.checking.report import Report as Report
     from formal.errors import FormalError as FormalError
@@ -22,6 +26,10 @@ _HOMES = {
     "Selection": "sources",
     "check": "checking.check",
     "diff": "checking.diff",
+    "enumerate_legal": "checking.enumeration",
+    "explain": "checking.explanation",
+    "explain_file": "checking.explanation",
+    "gen_tests": "checking.gen_tests",
     "list_ops": "checking.inventory",
     "prove": "checking.check",
     "record": "checking.check",

@@ -123,6 +123,23 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     digest: str = ""
     # What goes wrong when the op is printed and parsed again.
     reprint: Failure | None = None
+    # The call's arguments as the output writes them. An empty one stands for a run of computed values.
+    arguments: tuple[str, ...] = ()
+
+
+class Diagnostic(Struct, frozen=True, array_like=True):
+    """`line` is counted from the op's own."""
+
+    line: int
+    severity: str
+    message: str
+
+
+class Spelling(Struct, frozen=True, array_like=True):
+    """The op in custom syntax, if that reads back unchanged, and all that the verifier says of it."""
+
+    custom: str
+    diagnostics: tuple[Diagnostic, ...]
 
 
 class Reply(Struct, frozen=True, array_like=True):
@@ -154,6 +171,8 @@ class Probe(Struct, frozen=True, array_like=True, omit_defaults=True):
     alone: bool = False
     # At and around its floor; only for one configuration of each class.
     trials: tuple[Trial, ...] = ()
+    # Only for the configurations that become lit tests.
+    spelling: Spelling | None = None
 
 
 class Observations(Struct, frozen=True):

@@ -24,6 +24,7 @@ from formal.search.guided import Extent
 from formal.sources import Selection, open_source
 from formal.sources.base import Source
 from formal.sources.record import RecordedFinding, encode_record
+from formal.suite.cases import with_spellings
 from formal.tools.changes import changed_files, touched_by
 
 
@@ -122,7 +123,7 @@ def record(
             source.version,
             {name: source.dialect(name) for name in DIALECT_FILES},
             {pipeline.table_name: source.table(name) for name, pipeline in PIPELINES.items()},
-            {j.report.model: j.behaviour.observations for j in judgements if j.behaviour},
+            {j.report.model: with_spellings(j.behaviour, source) for j in judgements if j.behaviour},
             [RecordedFinding(f.id, f.op, f.kind, f.where, f.summary) for j in judgements for f in j.findings],
             {name: source.examples(name) or {} for name in DIALECT_FILES},
         )

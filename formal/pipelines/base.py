@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from formal.facts import Entry, Trace
 from formal.logic.terms import Config
+from formal.pipelines.filecheck import call_pattern
 from formal.tools.toolchain import Toolchain
 from formal.writer import Frame, Writer
 
@@ -14,6 +15,8 @@ class Pipeline(ABC):
     # The name under which a record keeps the instruction table; pipelines may share one.
     table_name: str
     verifier = "mlir-opt"
+    # Whether the tools take only one probe an input.
+    one_probe_a_file = False
 
     @abstractmethod
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
@@ -35,6 +38,17 @@ class Pipeline(ABC):
     def input_file(self, writer: Writer, config: Config) -> str:
         """A whole file that shows one configuration."""
         return writer.function(config)
+
+    def patterns(self, writer: Writer, config: Config, trace: Trace | None) -> list[str]:
+        """FileCheck patterns, from the model's map, for what the command of a trace that did not fail prints."""
+        name = writer.model.expected(config).instruction
+        if trace and self.same_instruction(name, trace.instruction):
+            name = trace.instruction
+        return [call_pattern(writer, config, name, trace)]
+
+    def validations(self, trace: Trace) -> list[str]:
+        """Further commands that a lit test of a legal configuration runs."""
+        return []
 
     def same_instruction(self, expected: str, emitted: str) -> bool:
         return expected == emitted

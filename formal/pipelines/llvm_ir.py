@@ -23,6 +23,8 @@ class Call:
     instruction: str
     operands: tuple[str, ...]
     line: str
+    # As they are written; an empty one stands for a run of computed values.
+    arguments: tuple[str, ...]
 
 
 def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
@@ -34,6 +36,7 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     instruction, line = "", ""
     operands: list[Origin] = []
     returned: list[Origin] = []
+    written: list[str] = []
 
     def origin(value: str) -> Origin:
         return origins.get(value) or ("computed" if value[0] == "%" else value, ())
@@ -52,13 +55,17 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
                 at = _indices(", ".join(place))
                 assembled[name] = assembled.get(whole, {}) | {(*at, *inner): o for inner, o in pieces.items()}
         elif opcode == "call" and (call := _CALL.search(rest)):
-            arguments = [origin(value) for value in _values(call[4])]
+            written = _values(call[4])
+            arguments = [origin(value) for value in written]
             instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
             origins[name], line = (_RESULT, ()), f"call {rest}"
         elif opcode == "ret":
             returned = [piece for _, piece in sorted(assembled.get(rest.rpartition(" ")[2], {}).items())]
     shuffled = [f"-> {name}" for name in _names(returned) if name.startswith(f"{_RESULT}[")]
-    return Call(instruction, (*_names(operands), *shuffled), line)
+    inputs = {f"%{index}" for index in range(len(parameters))}
+    runs = groupby(written, key=lambda value: value[0] != "%" or value in inputs)
+    passed = tuple(value for whole, run in runs for value in (run if whole else [""]))
+    return Call(instruction, (*_names(operands), *shuffled), line, passed)
 
 
 def _values(arguments: str) -> list[str]:

@@ -71,6 +71,7 @@ class LlvmPipeline(Pipeline):
                 assembly_command=commands[len(lowering)] if assembly else "",
                 skipped="" if passage.failure else skipped,
                 line=call.line if len(configs) == 1 else "",
+                arguments=call.arguments,
             )
 
         return [trace(passages[i], config) if i in passages else None for i, config in enumerate(configs)]

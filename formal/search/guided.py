@@ -13,6 +13,7 @@ from formal.logic.describe import describe
 from formal.logic.listing import Listing
 from formal.logic.solver import Solver
 from formal.logic.terms import Config, Term, Value, all_of, lift
+from formal.search.boundaries import boundary_witnesses
 from formal.search.holes import accepting_holes, crashing_holes, refusals_of
 from formal.search.neighbours import Neighbours
 from formal.search.prober import Prober
@@ -103,6 +104,10 @@ class Search:
 
     def alone(self, probe: Probe) -> Probe:
         return self._prober.alone(probe.config, self._target(probe.config) if probe.trace else None)
+
+    def one(self, config: Config) -> Probe:
+        """Run one configuration as far down the pipeline as it gets."""
+        return self._prober.alone(config, self._target(config))
 
     def _listing(
         self, formula: Term, extra: dict[str, tuple[Value, ...]] | None = None, widest: int = _WIDEST
@@ -223,6 +228,9 @@ class Search:
             others = [config for config in others if prober.answers[config][1] not in unrelated]
             kept += [*prober.seen[verdict][bits], *self._boundary(prober.seen[verdict][bits], others)]
         kept += self._refusals()
+        for index, rule in enumerate(self._model.rules):
+            refused = [c for c in prober.seen["rejected"].get(1 << index, []) if prober.answers[c][1] not in unrelated]
+            kept += boundary_witnesses(self._model, rule, refused)
         # In order, like configurations stand together, and a record compresses far better.
         ordered = sorted(set(kept), key=repr)
         return Observations(

@@ -1,12 +1,14 @@
 """The questions that a live toolchain and a record both answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from formal.facts import Dialect, Entry, Example, Observations, Probe
 from formal.lang.model import Model
+from formal.logic.terms import Config
 from formal.search.guided import Extent
+from formal.tools.generic import Parsed
 
 # Runs a probe again on its own.
 Replay = Callable[[Probe], Probe]
@@ -34,6 +36,18 @@ class Source(ABC):
     @abstractmethod
     def table(self, pipeline: str) -> tuple[Entry, ...]:
         """The instructions that a pipeline can end in."""
+
+    @abstractmethod
+    def probe(self, model: Model, config: Config) -> Probe | None:
+        """What the toolchain does with one configuration, if that is known."""
+
+    @abstractmethod
+    def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
+        """The probes, each with its spelling where that is known."""
+
+    @abstractmethod
+    def parse(self, text: str) -> Parsed:
+        """The ops in a user's MLIR file."""
 
     @abstractmethod
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, Replay | None]:

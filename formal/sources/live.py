@@ -1,21 +1,27 @@
 """A real toolchain. It keeps nothing from one run to the next, so it cannot be stale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
 
 from formal.errors import UsageError, did_you_mean
-from formal.facts import Dialect, Entry, Example, Observations
+from formal.facts import Dialect, Entry, Example, Observations, Probe
 from formal.lang.derivation import is_derived
 from formal.lang.model import Model
+from formal.logic.terms import Config
 from formal.pipelines import DIALECT_FILES, pipeline_named
 from formal.search.floors import with_trials
 from formal.search.guided import Extent, Search
 from formal.search.unguided import UnguidedSearch
 from formal.sources.base import Replay, Source
 from formal.tools.examples import check_examples
+from formal.tools.generic import Parsed, parse
 from formal.tools.locate import Installation
 from formal.tools.process import Runner
+from formal.tools.spelling import spellings
 from formal.tools.tablegen import read_dialect
 from formal.tools.toolchain import Toolchain
+from formal.writer import Writer
 
 
 class Live(Source):
@@ -41,6 +47,16 @@ class Live(Source):
     def table(self, pipeline: str) -> tuple[Entry, ...]:
         chosen = pipeline_named(pipeline)
         return self.tools.once(("table", chosen.table_name), lambda: chosen.table(self.tools))
+
+    def probe(self, model: Model, config: Config) -> Probe:
+        return Search(self.tools, model, Extent(), self._progress).one(config)
+
+    def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
+        found = spellings(self.tools, Writer(model, pipeline_named(model.pipeline).frame), probes)
+        return [replace(probe, spelling=spelling) for probe, spelling in zip(probes, found, strict=True)]
+
+    def parse(self, text: str) -> Parsed:
+        return parse(self.tools, text)
 
     def observe(self, model: Model, extent: Extent) -> tuple[Observations, Replay]:
         search = (UnguidedSearch if is_derived(model) else Search)(self.tools, model, extent, self._progress)

@@ -14,11 +14,13 @@ from msgspec.structs import replace
 
 import formal.models
 from formal.errors import UsageError
-from formal.facts import Dialect, Entry, Example, Kind, Observations
+from formal.facts import Dialect, Entry, Example, Kind, Observations, Probe
 from formal.lang.model import Model
+from formal.logic.terms import Config
 from formal.pipelines import pipeline_named
 from formal.search.guided import Extent
 from formal.sources.base import Source
+from formal.tools.generic import Parsed
 from formal.tools.toolchain import Once
 
 T = TypeVar("T")
@@ -129,6 +131,16 @@ class Record(Source):
 
     def table_named(self, name: str) -> tuple[Entry, ...]:
         return self._once(("table", name), lambda: self._read(f"tables/{name}", tuple[Entry, ...]))
+
+    def probe(self, model: Model, config: Config) -> Probe | None:
+        observed, _ = self._once(model, lambda: self.observe(model, Extent()))
+        return next((probe for probe in observed.probes if probe.config == config), None) if observed else None
+
+    def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
+        return probes
+
+    def parse(self, text: str) -> Parsed:
+        raise UsageError("an MLIR file is read by mlir-opt, and a record has none: put it on PATH, or pass --llvm")
 
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, None]:
         if extent != Extent():
