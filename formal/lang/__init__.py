@@ -13,7 +13,7 @@ from formal.lang.instructions import (
     passed_as,
     sm,
 )
-from formal.lang.op import PTX, Citation, Op, lowering, may_reject, meaning, rule, target
+from formal.lang.op import PTX, Citation, Op, assumes, lowering, may_reject, meaning, rule, target
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Reader, Scope
 from formal.lang.sizes import Size, derive, size
@@ -51,6 +51,7 @@ __all__ = [
     "all_of",
     "among",
     "any_of",
+    "assumes",
     "choose",
     "derive",
     "dotted",

@@ -102,7 +102,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         summary=first_line(op),
         definition=definition,
         pipeline=op.pipeline or dialect_of(op.name),
-        space=Space(tuple(fields), tuple(constraints)),
+        space=Space(tuple(fields), (*constraints, *answers("assumes"))),
         attributes=attributes,
         operands=tuple(a for a in arguments if isinstance(a, Operand)),
         results=tuple(a for a in arguments if isinstance(a, Result)),

@@ -79,6 +79,11 @@ def meaning(method: Meaning) -> Meaning:
     return _mark(method, "meaning")
 
 
+def assumes(method: Condition) -> Condition:
+    """The part of the space that the model speaks of. The rest is neither legal nor illegal, and is never run."""
+    return _mark(method, "assumes")
+
+
 def may_reject(method: Condition) -> Condition:
     """Legal configurations that a release is free to refuse, but must lower rightly if it accepts them."""
     return _mark(method, "may_reject")

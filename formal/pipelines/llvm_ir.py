@@ -15,6 +15,7 @@ _STATEMENT = re.compile(r"\n  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
 _CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$')
 _STRUCT = re.compile(r"\{[^{}]*\}")
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
+_ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"
 
 
@@ -28,7 +29,10 @@ class Call:
 
 
 def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
-    """The function's last call. Operands that arrive whole and in order go by their bare names."""
+    """The function's last call or, if it has none, its first arithmetic.
+
+    Operands that arrive whole and in order go by their bare names.
+    """
     origins: dict[str, Origin] = {
         f"%{index}": (p.operand, () if p.position is None else (p.position,)) for index, p in enumerate(parameters)
     }
@@ -59,6 +63,9 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
             arguments = [origin(value) for value in written]
             instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
             origins[name], line = (_RESULT, ()), f"call {rest}"
+        elif not instruction and _ARITHMETIC.fullmatch(opcode):
+            instruction = f"{opcode}.{rest.partition(' ')[0]}" if opcode.endswith("cmp") else opcode
+            operands, line = [origin(value) for value in _values(rest)], f"{opcode} {rest}"
         elif opcode == "ret":
             returned = [piece for _, piece in sorted(assembled.get(rest.rpartition(" ")[2], {}).items())]
     shuffled = [f"-> {name}" for name in _names(returned) if name.startswith(f"{_RESULT}[")]

@@ -25,6 +25,8 @@ MOST_EXHAUSTIVE = 2_000_000
 _STEPS = 1_000_000
 # An integer with more values than this is tried only at its boundaries.
 _WIDEST = 64
+# So few legal configurations all go down the pipeline, even if most of them crash it.
+_FEW = 24
 
 
 @dataclass(frozen=True)
@@ -199,6 +201,8 @@ class Search:
     def _follow(self) -> None:
         prober, expected = self._prober, self._model.expected
         accepted, representatives = varied(self._fields, prober.seen["accepted"].get(0, []))
+        if len(accepted) <= _FEW:
+            prober.follow_anyway(accepted, self._target)
         prober.follow(accepted[:representatives], self._target, thorough=True)
         # Synonyms side by side share a batch, in which they are selected and assembled once.
         rest = sorted(accepted[representatives:], key=lambda config: repr(expected(config)))
