@@ -12,7 +12,7 @@ from formal.findings.finding import SEVERITY, Finding, Reproducer
 from formal.findings.known import Known, KnownFindings
 from formal.findings.location import location_of
 from formal.lang.model import Model
-from formal.logic.describe import describe
+from formal.logic.describe import shortest_text
 from formal.logic.terms import Config, fields_of
 from formal.logic.where import BROKEN, spell
 from formal.pipelines import pipeline_named
@@ -115,9 +115,11 @@ def _where(group: Group, seen: Behaviour) -> str:
     others = [probe for probe in seen.by_broken_rules[bits] if probe.config not in inside]
     if bits:
         unrelated = refusals_of(seen.legal)
-        others = [probe for probe in others if probe.message not in unrelated]
+        others = [probe for probe in others if probe.message not in unrelated and not _excused(model, probe)]
     elif group.shown.trial:
         others = [probe for probe in others if probe.trials]
+    elif probes[0].verdict == "rejected":
+        others = [probe for probe in others if not _excused(model, probe)]
     elif probes[0].trace:
         # A probe that never went down the pipeline says nothing of what happens there.
         others = [probe for probe in others if probe.trace]
@@ -125,7 +127,12 @@ def _where(group: Group, seen: Behaviour) -> str:
     if bits and probes[0].verdict == "crashed":
         inside, outside = _blurred(model, bits, inside, outside)
     given = [f"{BROKEN} == {'+'.join(rule.name for rule in model.rules_in(bits))}"] if bits else []
-    return describe(model.space.fields, list(inside), outside).text(*given)
+    return shortest_text(model.space.fields, list(inside), outside, given)
+
+
+def _excused(model: Model, probe: Probe) -> bool:
+    """A refusal of what a release is free to refuse says nothing of a fault's extent."""
+    return probe.verdict == "rejected" and model.is_optional(probe.config)
 
 
 def _blurred(

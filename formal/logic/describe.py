@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import combinations
 from operator import and_, or_
 
 from formal.logic.terms import Config, Field, Value
 from formal.logic.where import spell
 
 _ONE = ord("1")
+_FEW = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,23 @@ def describe(fields: Sequence[Field], inside: Sequence[Config], outside: Sequenc
         if not entry[1] & ~reduce(or_, (other[1] for other in boxes if other is not entry), 0):
             boxes.remove(entry)
     return Description(tuple(tuple(points.condition(box, i) for i in sorted(box)) for box, _ in boxes))
+
+
+def shortest_text(
+    fields: Sequence[Field], inside: Sequence[Config], outside: Sequence[Config], given: Sequence[str] = ()
+) -> str:
+    """The text of a description. Where that takes many alternatives, comparing two fields may take fewer."""
+    plain = describe(fields, inside, outside)
+    texts = [plain.text(*given)]
+    for i, j in combinations(range(len(fields)), 2) if len(plain.alternatives) > _FEW else ():
+        one, other = fields[i], fields[j]
+        if one.sort != "bool" and set(one.values) == set(other.values) and other.name not in one.values:
+            equal = inside[0][i] == inside[0][j]
+            alike = [config for config in outside if (config[i] == config[j]) == equal]
+            if len(alike) < len(outside) and all((config[i] == config[j]) == equal for config in inside):
+                comparison = f"{one.name} {'==' if equal else '!='} {other.name}"
+                texts.append(describe(fields, inside, alike).text(*given, comparison))
+    return min(texts, key=len)
 
 
 class _Points:

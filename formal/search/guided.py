@@ -42,6 +42,7 @@ class Effort:
     wide_neighbours: int = 30_000
     near_neighbours: int = 120_000
     witnesses_followed: int = 6
+    hole_members: int = 8
 
     @staticmethod
     def around(sample: int) -> "Effort":
@@ -55,6 +56,7 @@ class Effort:
             random_sample=sample,
             wide_neighbours=4 * sample,
             near_neighbours=sample,
+            hole_members=2,
         )
 
 
@@ -116,13 +118,19 @@ class Search:
     ) -> Listing:
         return Listing(self._space, formula, widest, extra)
 
+    def _draws(self, formula: Term, count: int, extra: dict[str, tuple[Value, ...]] | None = None) -> list[Config]:
+        """Varied solutions, mostly of those that no release may refuse: a refusal of the others shows nothing."""
+        optional = self._model.may_reject
+        binding = [] if optional.op == "const" else self._listing(formula & ~optional, extra).draws(count, self._random)
+        binding = binding[: count * 3 // 4]
+        return list(dict.fromkeys([*binding, *self._listing(formula, extra).draws(count - len(binding), self._random)]))
+
     @cached_property
     def _legal(self) -> tuple[list[Config], int]:
         """The legal configurations to run, and how many at the front represent all."""
-        listing = self._listing(self._model.legal)
-        found = listing.head(self._effort.legal, _STEPS)
+        found = self._listing(self._model.legal).head(self._effort.legal, _STEPS)
         if found is None:
-            drawn, _ = varied(self._fields, listing.draws(4 * self._effort.legal_sample, self._random))
+            drawn, _ = varied(self._fields, self._draws(self._model.legal, 4 * self._effort.legal_sample))
             found = drawn[: self._effort.legal_sample]
         return varied(self._fields, found or self._solved(self._model.legal))
 
@@ -146,10 +154,9 @@ class Search:
         witnesses = []
         for rule in self._model.rules:
             formula = self._model.breaking_only(rule)
-            listing = self._listing(formula, self._probe_values)
-            found = listing.head(effort.all_witnesses, _STEPS // 10)
+            found = self._listing(formula, self._probe_values).head(effort.all_witnesses, _STEPS // 10)
             if found is None:
-                found = listing.draws(effort.witness_sample, self._random)
+                found = self._draws(formula, effort.witness_sample, self._probe_values)
             witnesses += found or self._solved(formula)
         self._prober.verify(self._shuffled(witnesses))
         accepted_first = sorted(legal[:representatives], key=lambda config: not self._is_accepted(config))
@@ -174,7 +181,7 @@ class Search:
     def _around(self, neighbours: Neighbours, verdict: str, bits: int) -> Iterator[Config]:
         """Neighbours that map a hole's extent, or break fewer of its rules."""
         members, _ = varied(self._fields, self._prober.seen[verdict][bits])
-        for config in chain.from_iterable(map(neighbours.wide, members[:8])):
+        for config in chain.from_iterable(map(neighbours.wide, members[: self._effort.hole_members])):
             broken = self._model.broken(config)
             if verdict == "accepted" or (broken != bits and broken & bits == broken):
                 yield config
