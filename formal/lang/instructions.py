@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from formal.lang.types import Types
+from formal.lang.types import OneOf, Types
 from formal.logic.terms import Config, Like, Term, all_of, any_of, choose, lift, possible
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # The default for a table in a map. `lowering-total` proves that no legal configuration reaches it.
 UNDEFINED = "?"
+# Stands in an instruction's operands for a value that the lowering works out, such as an address.
+COMPUTED = lift("computed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,13 @@ def flag(condition: Term, word: str) -> Term:
 def sm(version: int | str, *, ptx: str) -> str:
     """An NVIDIA target: `sm("90a", ptx="8.0")`."""
     return f"sm_{version}+ptx{ptx.replace('.', '')}"
+
+
+def passed_as(value: Types, type_: str) -> Types:
+    """An operand or a result that the lowering casts to or from the instruction's type."""
+    cast = OneOf(type_)
+    cast.name, cast.type, cast.value = value.name, lift(type_), lift(None)
+    return cast
 
 
 @dataclass(frozen=True, eq=False)

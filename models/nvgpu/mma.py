@@ -28,7 +28,8 @@ from formal.lang import (
     size,
 )
 from formal.models.nvvm.fragments import WARP, bits_of, kind_of, register_for, registers
-from formal.models.nvvm.mma import ACCUMULATES_IN, FRAGMENTS, SHAPES, MmaSync
+from formal.models.nvvm.mma import ACCUMULATES_IN, SHAPES, MmaSync
+from formal.models.nvvm.warp_mma import FRAGMENTS
 
 # A vector's element type: its PTX type. Signless integers count as signed.
 MULTIPLICANDS = {
@@ -44,10 +45,8 @@ WARP_SHAPES = [shape for shape in SHAPES if shape != ("f16", 8, 8, 4) and shape[
 DIALECT = Citation("MLIR NVGPU dialect", "nvgpu.mma.sync")
 
 
-class NvgpuMmaSync(Op):
-    """D = A·B + C on each thread's fragments, as vectors with one row for each register."""
-
-    name = "nvgpu.mma.sync"
+class VectorMma(Op):
+    """What the dense and the sparse op share: fragments as vectors."""
 
     mmaShape = IntArrayAttr(m=(16, 8, 32), n=(8, 16), k=(4, 8, 16, 32, 64, 128))
     tf32Enabled = BoolAttr()
@@ -71,6 +70,10 @@ class NvgpuMmaSync(Op):
     @cached_property
     def has_multiplicand(self) -> Term:
         return self.a_type != UNDEFINED
+
+    @cached_property
+    def variant(self) -> tuple[Term, ...]:
+        return self.kind, self.mmaShape.m, self.mmaShape.n, self.mmaShape.k
 
     @size
     def a_rows(self) -> Size:
@@ -106,8 +109,7 @@ class NvgpuMmaSync(Op):
     @rule(PTX("mma"))
     def shape_suits_type(self) -> Term:
         """The shape is one of those listed for the multiplicands' type."""
-        variant = (self.kind, self.mmaShape.m, self.mmaShape.n, self.mmaShape.k)
-        return implies(self.has_multiplicand, among(variant, WARP_SHAPES))
+        return implies(self.has_multiplicand, among(self.variant, WARP_SHAPES))
 
     @rule(PTX("mma"))
     def f32_needs_tf32(self) -> Term:
@@ -165,6 +167,22 @@ class NvgpuMmaSync(Op):
         signed = self.matrixA.element.one_of("si8", "ui8", "si4", "ui4") | (self.matrixC.element == "si32")
         return signed | (self.kind == "fp8")
 
+    @property
+    def saturates(self) -> Term:
+        """The op has no say in overflow; the dialect's choice is to saturate."""
+        return self.kind.one_of("int8", "int4")
+
+    @meaning
+    def synonyms(self) -> dict[str, Like]:
+        """A signless integer means what the signed one does."""
+        return {"matrixA.element": self.a_type, "matrixC.element": self.c_type}
+
+
+class NvgpuMmaSync(VectorMma):
+    """D = A·B + C on each thread's fragments, as vectors with one row for each register."""
+
+    name = "nvgpu.mma.sync"
+
     @lowering
     def nvvm_op(self) -> LowerOp:
         """Each row becomes a register. All but f16 and f64 are packed in i32, bf16 pairs included."""
@@ -179,8 +197,7 @@ class NvgpuMmaSync(Op):
                 "multiplicandBPtxType": self.a_type,
                 "layoutA": "row",
                 "layoutB": "col",
-                # The op has no say in overflow; the dialect's choice is to saturate.
-                "intOverflowBehavior": choose(self.kind.one_of("int8", "int4"), "satfinite"),
+                "intOverflowBehavior": choose(self.saturates, "satfinite"),
                 "operandA.count": self.matrixA.rows,
                 "operandA.element": register_for(self.a_type),
                 "operandB.count": self.matrixB.rows,
@@ -192,8 +209,3 @@ class NvgpuMmaSync(Op):
             },
             operands=(self.matrixA, self.matrixB, self.matrixC),
         )
-
-    @meaning
-    def synonyms(self) -> dict[str, Like]:
-        """A signless integer means what the signed one does."""
-        return {"matrixA.element": self.a_type, "matrixC.element": self.c_type}

@@ -1,23 +1,49 @@
 """What the matrix instructions share: PTX's element types, and how a matrix is spread over registers."""
 
-from formal.lang import Size, Term, derive
+from formal.lang import Like, Name, Reader, Scope, Size, Struct, Term, derive, implies, joined
 
 WARP = 32
 WARPGROUP = 4 * WARP
 
 BITS = {
     "b1": 1, "s4": 4, "u4": 4, "s8": 8, "u8": 8, "e4m3": 8, "e5m2": 8, "f16": 16, "bf16": 16,
-    "tf32": 32, "f32": 32, "s32": 32, "f64": 64,
+    "tf32": 32, "f32": 32, "s32": 32, "f64": 64, "b4": 4, "b8": 8,
 }  # fmt: skip
 
 # Types that multiply with each other. Any other multiplies only with itself.
 KINDS = {"s4": "int4", "u4": "int4", "s8": "int8", "u8": "int8", "e4m3": "fp8", "e5m2": "fp8"}
+# The floats that `.kind::f8f6f4` and `.kind::mxf8f6f4` multiply with each other.
+NARROW_FLOATS = ("e4m3", "e5m2", "e3m2", "e2m3", "e2m1")
 
 F16X2 = "vector<2xf16>"
 # The type of a register that holds elements of a PTX type; all others are packed in an i32.
 REGISTERS = {"f16": F16X2, "f32": "f32", "f64": "f64"}
 # What an op's definition lets through in their place.
 ANY_REGISTER = ("i32", "f32", F16X2, "f64", "f16", "i64", "vector<2xbf16>", "vector<4xi8>", "vector<[2]xf16>")
+# Fewer types and counts, for ops whose verifiers treat all other types alike.
+PLAIN_REGISTERS, COUNTS = ANY_REGISTER[:4], (0, 1, 2, 4, 8)
+
+GENERIC, GLOBAL, SHARED, LOCAL = "!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<5>"
+ANY_POINTER = (SHARED, GENERIC, GLOBAL, LOCAL)
+STATE_SPACES = {GLOBAL: "global", SHARED: "shared"}
+
+
+class Loaded(Struct):
+    """A struct of registers or, if `bare`, one register with no struct around it."""
+
+    bare: Term
+
+    def bind(self, scope: Scope) -> None:
+        super().bind(scope)
+        self.bare = scope.flag("bare")
+        scope.require(implies(self.bare, self.count == 1))
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        return (read(self.element),) if read(self.bare) else super().spell(read)
+
+
+def shape_name(m: Like, n: Like, k: Like) -> Name:
+    return joined("m", m, "n", n, "k", k)
 
 
 def kind_of(ptx_type: Term) -> Term:
@@ -32,10 +58,12 @@ def register_for(ptx_type: Term) -> Term:
     return ptx_type.mapped(REGISTERS, default="i32")
 
 
-def registers(rows: Term | int, columns: Term, ptx_type: Term, threads: Term | int = WARP) -> Size:
-    """How many registers each thread needs for its share of a matrix."""
+def registers(rows: Term | int, columns: Term, ptx_type: Term, threads: Term | int = WARP, sparsity: int = 1) -> Size:
+    """How many registers each thread needs for its share of a matrix, of which one element in `sparsity` is stored."""
     return derive(
-        lambda rows, columns, threads, bits, register_bits: (rows * columns / threads) * (bits / register_bits),
+        lambda rows, columns, threads, bits, register_bits: (
+            (rows * columns / sparsity / threads) * (bits / register_bits)
+        ),
         rows=rows,
         columns=columns,
         threads=threads,

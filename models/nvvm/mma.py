@@ -8,13 +8,6 @@ from formal.lang import (
     EnumAttr,
     Instruction,
     Like,
-    Op,
-    Operand,
-    Result,
-    Several,
-    Size,
-    Struct,
-    StructAttr,
     Term,
     among,
     choose,
@@ -22,16 +15,15 @@ from formal.lang import (
     first,
     flag,
     implies,
-    joined,
     lookup,
     lowering,
     meaning,
     rule,
-    size,
     sm,
     target,
 )
-from formal.models.nvvm.fragments import ANY_REGISTER, F16X2, WARP, kind_of, register_for, registers
+from formal.models.nvvm.fragments import WARP, kind_of
+from formal.models.nvvm.warp_mma import WarpMma
 
 # (kind of multiplicand, m, n, k): the least target.
 SHAPES = {
@@ -71,65 +63,23 @@ ACCUMULATORS = {
 }
 ACCUMULATES_IN = [(kind, accumulator) for kind in ACCUMULATORS for accumulator in ACCUMULATORS[kind]]
 
-# The PTX type that a register's own type tells.
-MULTIPLICAND_IN = {F16X2: "f16", "f64": "f64"}
-ACCUMULATOR_IN = {F16X2: "f16", "f32": "f32", "f64": "f64", "i32": "s32"}
 BIT_OPERATIONS = {"xor_popc": "xor.popc", "and_popc": "and.popc"}
 
-FRAGMENTS = PTX("Matrix multiply-accumulate operation using mma instruction")
 
-
-def _registers() -> Several:
-    return Several(*ANY_REGISTER, odd=("i32", "f16"))
-
-
-class MmaSync(Op):
+class MmaSync(WarpMma):
     """D = A·B + C, computed by one warp."""
 
     name = "nvvm.mma.sync"
     family = r"llvm\.nvvm\.mma\.(?!sp\.|block\.scale\.).*"
 
-    shape = StructAttr(m=(8, 16, 32), n=(8, 16), k=(4, 8, 16, 32, 64, 128, 256, 512))
-    multiplicandAPtxType = EnumAttr()
-    multiplicandBPtxType = EnumAttr()
     layoutA = EnumAttr(omit=True)
     layoutB = EnumAttr(omit=True)
     b1Op = EnumAttr()
     intOverflowBehavior = EnumAttr()
-    operandA = Operand(_registers())
-    operandB = Operand(_registers())
-    operandC = Operand(_registers())
-    res = Result(Struct(*ANY_REGISTER, odd=("i32", "f16")))
-
-    @cached_property
-    def a_type(self) -> Term:
-        given = self.multiplicandAPtxType
-        return choose(given.given, given, self.operandA.element.mapped(MULTIPLICAND_IN))
-
-    @cached_property
-    def b_type(self) -> Term:
-        given = self.multiplicandBPtxType
-        return choose(given.given, given, self.operandB.element.mapped(MULTIPLICAND_IN))
-
-    @cached_property
-    def c_type(self) -> Term:
-        return self.operandC.element.mapped(ACCUMULATOR_IN, UNDEFINED)
-
-    @cached_property
-    def d_type(self) -> Term:
-        return self.res.element.mapped(ACCUMULATOR_IN, UNDEFINED)
-
-    @cached_property
-    def kind(self) -> Term:
-        return kind_of(self.a_type)
 
     @cached_property
     def has_multiplicand(self) -> Term:
         return self.kind.one_of(*ACCUMULATORS)
-
-    @cached_property
-    def variant(self) -> tuple[Term, ...]:
-        return self.kind, self.shape.m, self.shape.n, self.shape.k
 
     @cached_property
     def by_quad_pairs(self) -> Term:
@@ -143,33 +93,6 @@ class MmaSync(Op):
     @cached_property
     def saturates(self) -> Term:
         return self.intOverflowBehavior == "satfinite"
-
-    @size
-    def a_registers(self) -> Size:
-        return registers(self.shape.m, self.shape.k, self.a_type, self.threads)
-
-    @size
-    def b_registers(self) -> Size:
-        # A and B have elements of one width, so a wrong B type breaks one rule only.
-        return registers(self.shape.k, self.shape.n, self.a_type, self.threads)
-
-    @size
-    def c_registers(self) -> Size:
-        return registers(self.shape.m, self.shape.n, self.c_type, self.threads)
-
-    @size
-    def d_registers(self) -> Size:
-        return registers(self.shape.m, self.shape.n, self.d_type, self.threads)
-
-    @rule(PTX("mma"))
-    def a_type_is_known(self) -> Term:
-        """The PTX type of A is given, unless its registers show that it is f16 or f64."""
-        return self.a_type.given
-
-    @rule(PTX("mma"))
-    def b_type_is_known(self) -> Term:
-        """The PTX type of B is given, unless its registers show that it is f16 or f64."""
-        return self.b_type.given
 
     @rule(PTX("mma"))
     def a_type_is_a_multiplicand(self) -> Term:
@@ -225,76 +148,28 @@ class MmaSync(Op):
         """satfinite applies only to 8-bit and 4-bit integers."""
         return implies(self.saturates, self.kind.one_of("int8", "int4"))
 
-    @rule(FRAGMENTS)
-    def a_register_type(self) -> Term:
-        """A is held in f16 pairs, in f64 values, or else packed in i32."""
-        return self.operandA.all_are(register_for(self.a_type))
-
-    @rule(FRAGMENTS)
-    def b_register_type(self) -> Term:
-        """B is held in registers of the type that A's elements call for."""
-        return self.operandB.all_are(register_for(self.a_type))
-
-    @rule(FRAGMENTS)
-    def accumulator_registers_are_alike(self) -> Term:
-        """All registers of C have one type, and so have all of D."""
-        return self.operandC.last.one_of(None) & self.res.last.one_of(None)
-
-    @rule(FRAGMENTS)
-    def a_register_count(self) -> Term:
-        """Each thread holds its share of the m×k elements of A."""
-        return self.operandA.count == self.a_registers.count
-
-    @rule(FRAGMENTS)
-    def b_register_count(self) -> Term:
-        """Each thread holds its share of the k×n elements of B."""
-        return self.operandB.count == self.b_registers.count
-
-    @rule(FRAGMENTS)
-    def c_register_count(self) -> Term:
-        """Each thread holds its share of the m×n elements of C."""
-        return self.operandC.count == self.c_registers.count
-
-    @rule(FRAGMENTS)
-    def d_register_count(self) -> Term:
-        """Each thread holds its share of the m×n elements of D."""
-        return self.res.count == self.d_registers.count
-
     @lowering
     def intrinsic(self) -> Instruction:
-        a, b, c, d = self.a_type, self.b_type, self.c_type, self.d_type
         operation = self.b1Op.mapped(BIT_OPERATIONS)
         form = dotted(
-            joined("m", self.shape.m, "n", self.shape.n, "k", self.shape.k),
+            self.shape_name,
             self.layoutA,
             self.layoutB,
             flag(self.saturates, "satfinite"),
         )
-        # An intrinsic's name has only the types that tell it from the others of its shape.
-        names_accumulators = self.kind.one_of("f16", "fp8")
-        types = (
-            choose(names_accumulators, d),
-            choose(self.kind != "f16", a),
-            choose((self.kind == "fp8") | (a != b), b),
-            choose(names_accumulators, c),
-        )
         return Instruction(
-            dotted("llvm.nvvm.mma", operation, form, *types),
+            dotted("llvm.nvvm.mma", operation, form, *self.telling_types),
             operands=(self.operandA, self.operandB, self.operandC),
             result=self.res,
-            assembly=dotted("mma.sync.aligned", form, d, a, b, c, operation),
+            assembly=dotted("mma.sync.aligned", form, *self.types, operation),
         )
 
     @meaning
     def synonyms(self) -> dict[str, Like]:
-        """An inferred type means what the given one does, and no modifier means what the neutral one does."""
+        """No modifier means what the neutral one does."""
         return {
-            "multiplicandAPtxType": self.a_type,
-            "multiplicandBPtxType": self.b_type,
             "b1Op": self.b1Op.mapped(BIT_OPERATIONS),
             "intOverflowBehavior": self.saturates,
-            "operandC.element": self.c_type,
-            "res.element": self.d_type,
         }
 
     @target
