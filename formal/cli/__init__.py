@@ -11,12 +11,23 @@ from pkgutil import iter_modules
 from formal.errors import FormalError
 
 
+class _Version(argparse.Action):
+    """Reads the package's metadata only when asked, which keeps `--help` fast."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *arguments: object, **keywords: object) -> None:
+        from importlib.metadata import version
+
+        print(f"formal {version('mlir-formal')}")
+        parser.exit()
+
+
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="formal",
         description="States the legality of MLIR's GPU ops once, in Z3, and holds real LLVM to it.",
         epilog="Exit status: 0 no new finding, 1 a new finding, 2 no verdict.",
     )
+    root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
     for module in iter_modules(__path__):
         if not module.name.startswith("_"):

@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import formal
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from formal.checking.report import Report
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+FORMATS = ("text", "json", "sarif", "junit", "markdown")
 
 
 def command(
@@ -49,9 +51,35 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="GPU", help="only what this target has: sm_90a, or sm_90a+ptx84")
 
 
-def add_verdict(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+def output_file(text: str) -> Path:
+    """A place that is plainly wrong is refused before the run, not after it."""
+    if Path(text).is_dir() or not Path(text).absolute().parent.is_dir():
+        raise argparse.ArgumentTypeError(f"cannot write {text}: it must be a file in a directory that exists")
+    return Path(text)
+
+
+def _format_and_file(text: str) -> tuple[str, Path]:
+    name, equals, file = text.partition("=")
+    if not equals or name not in FORMATS:
+        raise argparse.ArgumentTypeError(f"{text} is not FORMAT=FILE, with one of {', '.join(FORMATS)}")
+    return name, output_file(file)
+
+
+def add_known(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-known", action="store_true", help="ignore the shipped list of known findings")
+
+
+def add_verdict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, default="text", help="of standard output (default: text)")
+    parser.add_argument(
+        "--write",
+        action="append",
+        default=[],
+        type=_format_and_file,
+        metavar="FORMAT=FILE",
+        help="write the result to a file as well; may be repeated",
+    )
+    add_known(parser)
     parser.add_argument("--strict", action="store_true", help="fail on known findings and on skipped stages too")
 
 
@@ -65,11 +93,13 @@ def wants_colour() -> bool:
 
 
 def print_verdict(report: Report, options: argparse.Namespace) -> int:
-    from formal.reports.json import as_json
-    from formal.reports.text import as_text
+    from formal.files import write_whole
+    from formal.reports.formats import render
     from formal.sources import in_ci
 
-    sys.stdout.write(as_json(report) if options.format == "json" else as_text(report, wants_colour()))
+    for name, file in options.write:
+        write_whole(file, render(report, name, strict=options.strict).encode())
+    sys.stdout.write(render(report, options.format, strict=options.strict, colour=wants_colour()))
     status = report.exit_status(options.strict, in_ci())
     if status == 2:
         reasons = report.undecided or [f"a stage was skipped: {reason}" for reason in report.skipped]

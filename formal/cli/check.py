@@ -23,6 +23,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--exhaustive", action="store_true", help="run every configuration, not a guided choice")
     parser.add_argument("--within", metavar="EXPR", help="search only where this condition holds")
     add_target(parser)
+    parser.add_argument("--baseline", metavar="FILE", help="do not fail on the findings that this file lists")
+    parser.add_argument("--update-baseline", action="store_true", help="rewrite that file to list what is found")
+    parser.add_argument("--changed", metavar="REV", help="only ops that this checkout's changes since REV can touch")
     add_toolchain(parser)
 
 
@@ -37,6 +40,9 @@ def run(options: argparse.Namespace) -> int:
             exhaustive=options.exhaustive,
             within=options.within,
             target=options.target,
+            baseline=options.baseline,
+            update_baseline=options.update_baseline,
+            changed=options.changed,
             models=options.models,
             progress=progress,
         )

@@ -18,9 +18,12 @@ def register(commands: Commands) -> None:
     parser = command(commands, "prove", run, "prove the theorems that run no probe", "formal prove --record 22")
     add_ops(parser)
     add_verdict(parser)
+    parser.add_argument("--smtlib", metavar="DIR", help="write each proved theorem there as SMT-LIB")
     add_toolchain(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    report = formal.prove(options.ops, selection(options), known=not options.no_known, models=options.models)
+    report = formal.prove(
+        options.ops, selection(options), known=not options.no_known, smtlib=options.smtlib, models=options.models
+    )
     return print_verdict(report, options)

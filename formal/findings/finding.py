@@ -9,6 +9,19 @@ from formal.proofs.target_floors import UNCHECKED
 
 # Worst first.
 SEVERITY: dict[Kind, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
+MEANINGS: dict[Kind, str] = {
+    "wrong-output": "the wrong instruction comes out, or an attribute is silently lost",
+    "crash": "a tool dies or hangs",
+    "invalid-ir": "the verifier accepts it, and the lowering makes IR that does not verify",
+    "not-lowered": "the verifier accepts it, and the lowering refuses it",
+    "cannot-select": "the verifier accepts it, and llc has no instruction for it",
+    "illegal-ptx": "the verifier accepts it, and ptxas refuses the result",
+    "illegal-spirv": "the verifier accepts it, and spirv-val refuses the result",
+    "accepted-illegal": "a rule forbids it, and no tool objects",
+    "legal-rejected": "the verifier refuses a legal configuration that the release could lower",
+    "unreachable-intrinsic": "no configuration of the op reaches a table entry",
+    "inconsistent-model": "a proved theorem about the model is refuted",
+}
 
 
 class Reproducer(Struct, frozen=True):

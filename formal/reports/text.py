@@ -27,8 +27,8 @@ class Paint:
 
 
 def printable(text: str) -> str:
-    """Text from a tool, with nothing in it that a terminal would act on."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    """Text from a tool, with nothing in it that a terminal would act on or that XML forbids."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: repr(match[0])[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:
@@ -46,23 +46,28 @@ def as_text(report: Report, colour: bool = False) -> str:
         [line for op in report.ops for line in _op(op, paint)],
     ]
     # New findings come last, next to the verdict, where a reader of a long log looks.
-    for group in sorted(
-        _alike([f for f in report.findings if not f.lacks_target_check]), key=lambda group: not group[0].known
-    ):
+    groups = alike([finding for finding in report.findings if not finding.lacks_target_check])
+    for group in sorted(groups, key=lambda group: not group[0].known):
         blocks.append(list(_finding(group, paint)))
     if unchecked := [finding for finding in report.findings if finding.lacks_target_check]:
         blocks.append(list(_unchecked(unchecked, paint)))
-    blocks.append([*(f"undecided: {line}" for line in report.undecided), paint(_verdict(report), "bold")])
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    blocks.append([f"{paint('stale', 'green')}  {printable(name)}" for name in report.stale])
+    blocks.append([*(f"undecided: {line}" for line in report.undecided), paint(verdict(report), "bold")])
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _alike(findings: Sequence[Finding]) -> list[list[Finding]]:
+def details(finding: Finding) -> str:
+    """What the text report says under a finding's summary, with the reproducer."""
+    return "\n".join(_rows([finding], Paint(False), with_input=True))
+
+
+def alike(findings: Sequence[Finding]) -> list[list[Finding]]:
     """The same fault in several ops, together."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
         name = finding.id.partition("/")[2]
         key = finding.id if finding.reproducer is None else (name, finding.kind, finding.where, finding.citation)
-        groups.setdefault((key, finding.known), []).append(finding)
+        groups.setdefault((key, finding.known, finding.reason), []).append(finding)
     return list(groups.values())
 
 
@@ -99,9 +104,15 @@ def _op(op: OpReport, paint: Paint) -> Iterator[str]:
 def _finding(group: Sequence[Finding], paint: Paint) -> Iterator[str]:
     finding = group[0]
     state = "new" if not finding.known else "known" + (f", llvm-project {finding.upstream}" if finding.upstream else "")
-    ops = ", ".join(member.id.partition("/")[0] for member in group)
+    state = "in the baseline" if finding.baseline else state
+    ops = ", ".join(member.model for member in group)
     yield f"{paint(finding.kind, 'yellow' if finding.known else 'red')}  {paint(ops, 'bold')}  ({state})"
     yield f"  {printable(finding.summary)}"
+    yield from _rows(group, paint, with_input=not finding.known)
+
+
+def _rows(group: Sequence[Finding], paint: Paint, with_input: bool) -> Iterator[str]:
+    finding = group[0]
     rows = []
     if finding.intrinsics:
         more = len(finding.intrinsics) - _MOST_ENTRIES
@@ -113,8 +124,9 @@ def _finding(group: Sequence[Finding], paint: Paint) -> Iterator[str]:
     rows.append(("got", _cut(finding.got)))
     if finding.reproducer:
         rows.append(("see it", finding.reproducer.command.replace("%s", "probe.mlir")))
-        if not finding.known:
+        if with_input:
             rows.append(("probe.mlir", finding.reproducer.mlir.rstrip()))
+    rows.append(("reason", finding.reason))
     rows.append(("id", finding.id))
     for label, value in rows:
         if value:
@@ -125,7 +137,11 @@ def _cut(text: str) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (whole in --format json)"
 
 
-def _verdict(report: Report) -> str:
+def verdict(report: Report) -> str:
     new = sum(not finding.known for finding in report.findings)
     line = f"{counted(new, 'new finding')}, {len(report.findings) - new} known, in {describe_llvm(report.llvm)}"
+    if not report.ops:
+        line += "; the changes touch none of the ops"
+    if report.stale:
+        line += f"; {len(report.stale)} stale in the baseline, which --update-baseline drops"
     return line + (f"; skipped: {'; '.join(report.skipped)}" if report.skipped else "")
