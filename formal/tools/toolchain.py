@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from formal.errors import FormalError, ToolError
-from formal.tools.locate import Installation, outside_tool
+from formal.tools.locate import Installation, outside_tool, spirv_tool
 from formal.tools.process import Completed, Runner
 
 T = TypeVar("T")
 
-_OUTSIDE_TOOLS = ("ptxas", "spirv-val")
+_OUTSIDE_TOOLS: dict[str, Callable[[str, Installation], Path | None]] = {
+    "ptxas": outside_tool,
+    "spirv-val": spirv_tool,
+    "spirv-dis": spirv_tool,
+}
 # No working tool needs longer to print its version.
 _GREETING_TIMEOUT = 15.0
 
@@ -43,7 +47,7 @@ class Toolchain:
         self.once = Once()
 
     def find(self, tool: str) -> Path | None:
-        locate = outside_tool if tool in _OUTSIDE_TOOLS else lambda name, where: where.tool(name)
+        locate = _OUTSIDE_TOOLS.get(tool, lambda name, where: where.tool(name))
         return self.once(("path", tool), lambda: locate(tool, self.installation))
 
     def run(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:

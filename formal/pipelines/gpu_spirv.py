@@ -1,0 +1,116 @@
+"""From the GPU dialect to the SPIR-V dialect, whose own models take it from there."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from textwrap import indent
+
+from formal.facts import Entry, Failure, Trace
+from formal.lang.instructions import COMPUTED
+from formal.logic.terms import Config
+from formal.pipelines.base import Pipeline
+from formal.pipelines.filecheck import ANYTHING, literal
+from formal.pipelines.llvm_stages import Passes
+from formal.pipelines.spirv import Procedure, Spirv
+from formal.pipelines.spirv_stages import PerModule
+from formal.pipelines.spirv_text import GenericOp, generic_ops, operand_names
+from formal.tools.process import Completed
+from formal.tools.stages import run_chain, shell_command
+from formal.tools.toolchain import Toolchain
+from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Parameter, Writer
+
+_CONSTANT = BUILTIN_FUNCTION.constant
+_ABI = "spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [32, 1, 1]>"
+_KERNEL = Procedure("gpu.func", "gpu.return", _CONSTANT, suffix=f" kernel attributes {{{_ABI}}}")
+# Without the storage capabilities, the pass packs narrow elements into 32-bit words.
+_ENVIRONMENT = (
+    "#spirv.target_env<#spirv.vce<v1.6,\n"
+    "    [Shader, CooperativeMatrixKHR, Int8, Float16, Float64, StorageBuffer8BitAccess, StorageBuffer16BitAccess],\n"
+    "    [SPV_KHR_cooperative_matrix, SPV_KHR_storage_buffer_storage_class]>, #spirv.resource_limits<>>"
+)
+_LOWERED = re.compile(r'^  "spirv\.module".*?^  \}', re.MULTILINE | re.DOTALL)
+_MATRIX = re.compile(r"!spirv\.(coopmatrix)<(\d+)x(\d+)x(\w+), (\w+), (\w+)>")
+# The accumulator has the result's type, so unless the sum saturates these bits change nothing.
+_IMMATERIAL = ("CSigned", "ResultSigned")
+
+
+@dataclass(frozen=True)
+class _Convert(PerModule):
+    tool: str = "mlir-opt"
+    arguments: tuple[str, ...] = ("--convert-gpu-to-spirv", "--mlir-print-op-generic")
+    op: str = ""
+
+    def read(self, done: Completed, given: Module) -> Module:
+        return self.by_name(_LOWERED.findall(done.stdout))
+
+    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
+        return Passes(self.tool, self.arguments, self.op, must_remove=False).blame(done, self.chunks(given))
+
+
+class GpuToSpirv(Pipeline):
+    """A map's operands are the op's values, then the cases of its attributes, then the parts of its result's type."""
+
+    frame = Procedure("func.func", "func.return", _CONSTANT)
+    table_name = Spirv.table_name
+    one_probe_a_file = True
+
+    def table(self, tools: Toolchain) -> tuple[Entry, ...]:
+        return Spirv().table(tools)
+
+    def input_file(self, writer: Writer, config: Config) -> str:
+        return _module(Writer(writer.model, _KERNEL).function(config))
+
+    def same_instruction(self, expected: str, emitted: str) -> bool:
+        return _op_name(expected) == emitted
+
+    def patterns(self, writer: Writer, config: Config, trace: Trace | None) -> list[str]:
+        expected = writer.model.expected(config)
+        values = {COMPUTED.data, *(operand.name for operand in writer.model.operands)}
+        words = [word for word in expected.operands if word not in values]
+        constants = list(takewhile(str.isdecimal, words))
+        op = ANYTHING.join(map(literal, [f'"{_op_name(expected.instruction)}"', *words[len(constants) :]]))
+        return [*(f"value = {constant} :" for constant in constants), op]
+
+    def follow(
+        self, tools: Toolchain, writer: Writer, configs: Sequence[Config], target: str, thorough: bool
+    ) -> list[Trace | None]:
+        stage, kernels = _Convert(op=writer.model.definition.name), Writer(writer.model, _KERNEL)
+        units = {index: _module(kernels.function(config, f"{FUNCTION}{index}")) for index, config in enumerate(configs)}
+        traces: list[Trace | None] = [None] * len(configs)
+        for index, passage in run_chain(tools, [stage], Module(units)).items():
+            output = "".join(passage.outputs)
+            ops = generic_ops(output)
+            traces[index] = Trace(
+                command=shell_command([stage]),
+                failure=passage.failure,
+                instruction=ops[-1].name if ops else "",
+                operands=operand_names([*_operands(output, ops, writer.parameters(configs[index]))] if ops else []),
+                line=ops[-1].line if ops and len(configs) == 1 else "",
+            )
+        return traces
+
+
+def _module(kernel: str) -> str:
+    return f"gpu.module @kernels attributes {{spirv.target_env = {_ENVIRONMENT}}} {{\n{indent(kernel, '  ')}}}\n"
+
+
+def _op_name(opcode: str) -> str:
+    """The dialect has a vendor's name in front, where the grammar has it at the end."""
+    return re.sub(r"^Op(\w+?)(KHR|NV|EXT)?$", lambda m: ".".join(filter(None, ("spirv", m[2], m[1]))), opcode)
+
+
+def _operands(function: str, ops: Sequence[GenericOp], parameters: Sequence[Parameter]) -> Iterator[Parameter | str]:
+    arguments = re.findall(r"(%arg\d+): ", function)
+    known: dict[str, Parameter | str] = dict(zip(arguments, parameters, strict=False))
+    for op in ops:
+        if (bits := re.fullmatch(r"s?i(\d+)", "".join(op.outputs))) and "value" in op.attributes:
+            known[op.result] = str(int(op.attributes["value"]) % 2 ** int(bits[1]))
+    yield from (known.get(value, COMPUTED.data) for value in ops[-1].operands)
+    cases = [case for value in ops[-1].attributes.values() for case in value.split("|")]
+    yield from (case for case in cases if case not in _IMMATERIAL or "AccSat" in cases)
+    for text in ops[-1].outputs:
+        yield from matrix.groups() if (matrix := _MATRIX.fullmatch(text)) else [text]
+
+
+PIPELINES = {"gpu-spirv": GpuToSpirv()}
