@@ -1,0 +1,167 @@
+"""The arithmetic on `!gpu.mma_matrix`, lowered to SPV_KHR_cooperative_matrix."""
+
+from formal.lang import (
+    BoolAttr,
+    EnumAttr,
+    Like,
+    LowerOp,
+    OneOf,
+    Op,
+    Operand,
+    Result,
+    Term,
+    assumes,
+    choose,
+    flag,
+    implies,
+    lowering,
+    may_reject,
+    meaning,
+    rule,
+)
+from formal.models.gpu.spirv_matrix import DIALECT, ELEMENTS, MmaMatrix, ToSpirv
+from formal.models.spirv import arithmetic
+from formal.models.spirv.composite import CompositeConstruct
+from formal.models.spirv.conversion import FConvert
+from formal.models.spirv.matrix import CORE, is_float, is_signed, width
+from formal.models.spirv.multiply import MulAdd
+
+ON_FLOATS: dict[str, type[Op]] = {
+    "addf": arithmetic.FAdd,
+    "subf": arithmetic.FSub,
+    "mulf": arithmetic.FMul,
+    "divf": arithmetic.FDiv,
+    "negatef": arithmetic.FNegate,
+    "extf": FConvert,
+}
+ON_INTEGERS: dict[str, type[Op]] = {
+    "addi": arithmetic.IAdd,
+    "subi": arithmetic.ISub,
+    "muli": arithmetic.IMul,
+    "divs": arithmetic.SDiv,
+    "divu": arithmetic.UDiv,
+    "negates": arithmetic.SNegate,
+}
+ONE_OPERAND = ("negatef", "negates", "extf")
+
+
+class Compute(ToSpirv):
+    """C += A·B on a subgroup's matrices, as cooperative matrices."""
+
+    name = "gpu.subgroup_mma_compute"
+
+    a_transpose = BoolAttr()
+    b_transpose = BoolAttr()
+    opA = Operand(MmaMatrix(use="AOp"))
+    opB = Operand(MmaMatrix(use="BOp"))
+    opC = Operand(MmaMatrix())
+    res = Result(MmaMatrix())
+
+    @rule(DIALECT("compute"))
+    def operands_are_a_b_c(self) -> Term:
+        """A is an AOp, B a BOp, and C a COp."""
+        return (self.opA.use == "AOp") & (self.opB.use == "BOp") & (self.opC.use == "COp")
+
+    @rule(DIALECT("compute"))
+    def shapes_multiply(self) -> Term:
+        """A has the rows of C, B has its columns, and B has as many rows as A has columns."""
+        outer = (self.opC.rows == self.opA.rows) & (self.opC.columns == self.opB.columns)
+        return outer & (self.opB.rows == self.opA.columns)
+
+    @rule(DIALECT("compute"))
+    def result_is_like_c(self) -> Term:
+        """The result has the type of C."""
+        return self.res.is_shaped_like(self.opC) & (self.res.element == self.opC.element)
+
+    @rule(DIALECT("compute"))
+    def only_multiplicands_carry_a_sign(self) -> Term:
+        """Integers in A and B are signed or unsigned, and those in C signless."""
+        return (self.opA.element != "i32") & (self.opB.element != "i32") & ~self.opC.element.one_of("si8", "ui8")
+
+    @may_reject
+    def mixed_elements(self) -> Term:
+        """No target multiplies matrices of two types, or adds floats to integers."""
+        return (self.opB.element != self.opA.element) | (is_float(self.opA.element) != is_float(self.opC.element))
+
+    @lowering
+    def spirv_op(self) -> LowerOp:
+        """The instruction takes its integers as unsigned, whatever their type, unless its mask says otherwise."""
+        signs = {"ASigned": is_signed(self.opA.element), "BSigned": is_signed(self.opB.element)}
+        fields = {f"matrix_operands.{case}": signed for case, signed in signs.items()}
+        matrices = self.opA.lowered("a") | self.opB.lowered("b") | self.opC.lowered("c") | self.res.lowered("result")
+        mask = (flag(signed, case) for case, signed in signs.items())
+        return LowerOp(MulAdd, {**fields, **matrices}, (self.opA, self.opB, self.opC, *mask, *self.res.lowered_type))
+
+    @meaning
+    def only_a_load_transposes(self) -> dict[str, Like]:
+        """The flags tell how A and B were loaded, which a cooperative matrix does not remember."""
+        return {"a_transpose": None, "b_transpose": None}
+
+
+class Elementwise(ToSpirv):
+    """Apply an operation to each element of a subgroup's matrices, as cooperative matrices."""
+
+    name = "gpu.subgroup_mma_elementwise"
+
+    opType = EnumAttr()
+    args = Operand(MmaMatrix(counts=(2, 1, 3)))
+    res = Result(MmaMatrix())
+
+    @assumes
+    def extension_has_the_operation(self) -> Term:
+        """It has no maximum or minimum, and the verifier, which knows no target, is right to take those."""
+        return ~self.opType.one_of("maxf", "minf")
+
+    @rule(DIALECT("elementwise"))
+    def operation_suits_elements(self) -> Term:
+        """An operation on floats gets floats, and one on integers gets integers."""
+        return self.opType.one_of(*ON_INTEGERS) != is_float(self.args.element)
+
+    @rule(DIALECT("elementwise"))
+    def operand_count(self) -> Term:
+        """Negation and extension take one matrix, and the other operations two."""
+        return self.args.count == choose(self.opType.one_of(*ONE_OPERAND), 1, 2)
+
+    @rule(DIALECT("elementwise"))
+    def result_is_like_the_operands(self) -> Term:
+        """The result has the operands' type, but for the elements of an extension."""
+        same_elements = implies(self.opType != "extf", self.res.element == self.args.element)
+        return self.res.is_shaped_like(self.args) & same_elements
+
+    @rule(DIALECT("elementwise"))
+    def extension_widens(self) -> Term:
+        """extf gives wider floats."""
+        wider = is_float(self.res.element) & (width(self.res.element) > width(self.args.element))
+        return implies(self.opType == "extf", wider)
+
+    @rule(CORE("OpUDiv"))
+    def divu_takes_no_signed_type(self) -> Term:
+        """Unsigned division takes integers whose signedness is 0."""
+        return implies(self.opType == "divu", ~is_signed(self.args.element))
+
+    @lowering
+    def spirv_op(self) -> LowerOp:
+        return LowerOp(
+            {op: self.opType == operation for operation, op in (ON_FLOATS | ON_INTEGERS).items()},
+            self.args.lowered("operand", "operand1", "operand2") | self.res.lowered("result"),
+            (self.args, *self.res.lowered_type),
+        )
+
+
+class ConstantMatrix(ToSpirv):
+    """Fill a subgroup's matrix with one value, as a cooperative matrix."""
+
+    name = "gpu.subgroup_mma_constant_matrix"
+
+    value = Operand(OneOf(*ELEMENTS))
+    res = Result(MmaMatrix())
+
+    @rule(DIALECT("constant_matrix"))
+    def value_is_an_element(self) -> Term:
+        """The matrix holds elements of the value's type."""
+        return self.value.type == self.res.element
+
+    @lowering
+    def spirv_op(self) -> LowerOp:
+        fields = {"constituents.element": self.value.type, **self.res.lowered("result")}
+        return LowerOp(CompositeConstruct, fields, (self.value, *self.res.lowered_type))

@@ -1,0 +1,1 @@
+"""Models of the SPIR-V dialect's ops on cooperative matrices."""

@@ -1,0 +1,276 @@
+"""Loads and stores of cooperative matrices, and the pointer to one component."""
+
+from formal.lang import (
+    UNDEFINED,
+    Citation,
+    EnumAttr,
+    FlagsAttr,
+    Instruction,
+    IntAttr,
+    Like,
+    OneOf,
+    Operand,
+    Reader,
+    Result,
+    Scope,
+    Several,
+    Term,
+    Types,
+    choose,
+    flag,
+    implies,
+    lowering,
+    may_reject,
+    meaning,
+    rule,
+)
+from formal.models.spirv.matrix import (
+    CORE,
+    KHR,
+    KHR_MATRIX,
+    MATRICES,
+    NV,
+    NV_MATRIX,
+    WIDTHS,
+    Matrix,
+    MatrixOp,
+    Pointer,
+    is_integer,
+    same_in_spirv,
+)
+
+SCALARS_AND_VECTORS = ("f32", "f16", "f64", "i8", "i32", "vector<4xi32>", "vector<4xf16>")
+AGGREGATES = ("!spirv.array<4 x f32>", "!spirv.struct<(f32)>")
+SHARED = ("Workgroup", "StorageBuffer", "Uniform")
+STORAGE_CLASSES = (*SHARED, "Function", "Private", "Input")
+LAYOUTS = {"RowMajor": 0, "ColumnMajor": 1}
+# The memory operands that MLIR can write whole, in the order of their bits.
+MEMORY_OPERANDS = ("Volatile", "Aligned", "Nontemporal", "NonPrivatePointer")
+
+MEMORY = CORE("Memory Operands")
+LOAD = KHR("OpCooperativeMatrixLoadKHR")
+
+
+class Access(MatrixOp):
+    """What the loads and stores of both extensions share."""
+
+    sample = 48
+
+    memory_operand = FlagsAttr(earlier_names=("memory_access",))
+    alignment = IntAttr(4, 16, 3)
+    pointer = Operand(Pointer(*SCALARS_AND_VECTORS, *AGGREGATES, storage=STORAGE_CLASSES))
+    stride = Operand(OneOf("i32", "si32", "i8", "i64", "i1"), constants=(1, 0))
+
+    @property
+    def stride_operands(self) -> tuple[Term, Term]:
+        """The parameter, or else the constant."""
+        return choose(~self.stride.value.given, self.stride.name), self.stride.value
+
+    @property
+    def memory_operands(self) -> tuple[Term, ...]:
+        """The bits of the mask, and then the operands that they call for."""
+        return *(flag(self.memory_operand.has(case), case) for case in MEMORY_OPERANDS), self.alignment
+
+    @rule(LOAD)
+    def pointee_is_scalar_or_vector(self) -> Term:
+        """The pointer is to a scalar or a vector, which need not be the matrix's component type."""
+        return self.pointer.pointee.one_of(*SCALARS_AND_VECTORS)
+
+    @rule(LOAD)
+    def stride_is_an_integer(self) -> Term:
+        """The stride is a scalar integer."""
+        return is_integer(self.stride.type)
+
+    @rule(MEMORY)
+    def aligned_has_an_alignment(self) -> Term:
+        """Aligned is followed by the alignment."""
+        return implies(self.memory_operand.has("Aligned"), self.alignment.given)
+
+    @rule(MEMORY)
+    def alignment_follows_a_mask(self) -> Term:
+        """The memory operands begin with the mask, so an alignment cannot stand alone."""
+        return implies(self.alignment.given, self.memory_operand.given)
+
+    @rule(MEMORY)
+    def alignment_needs_aligned(self) -> Term:
+        """Only a mask that has Aligned is followed by an alignment."""
+        return implies(self.alignment.given & self.memory_operand.given, self.memory_operand.has("Aligned"))
+
+    @rule(MEMORY)
+    def alignment_is_a_power_of_two(self) -> Term:
+        """An alignment is a power of two."""
+        return self.alignment.one_of(None, *(2**exponent for exponent in range(31)))
+
+    @rule(Citation("SPV_INTEL_memory_access_aliasing", "Memory Operands"))
+    def aliasing_has_a_list(self) -> Term:
+        """AliasScopeINTELMask and NoAliasINTELMask are each followed by a list of scopes, which the op cannot hold."""
+        return ~self.memory_operand.has("AliasScopeINTELMask") & ~self.memory_operand.has("NoAliasINTELMask")
+
+    @meaning
+    def no_mask_is_the_empty_mask(self) -> dict[str, Like]:
+        return {"memory_operand.given": None}
+
+
+class Loading(Access):
+    @rule(KHR("Memory Operands"))
+    def load_is_not_made_available(self) -> Term:
+        """MakePointerAvailable is not valid with a load."""
+        return ~self.memory_operand.has("MakePointerAvailable")
+
+    @rule(MEMORY)
+    def make_visible_has_a_scope(self) -> Term:
+        """MakePointerVisible is followed by a scope, which the op cannot hold."""
+        return ~self.memory_operand.has("MakePointerVisible")
+
+
+class Storing(Access):
+    @rule(KHR("Memory Operands"))
+    def store_is_not_made_visible(self) -> Term:
+        """MakePointerVisible is not valid with a store."""
+        return ~self.memory_operand.has("MakePointerVisible")
+
+    @rule(MEMORY)
+    def make_available_has_a_scope(self) -> Term:
+        """MakePointerAvailable is followed by a scope, which the op cannot hold."""
+        return ~self.memory_operand.has("MakePointerAvailable")
+
+
+class KhrAccess(Access):
+    matrix_layout = EnumAttr()
+
+    @property
+    def layout(self) -> Term:
+        return self.matrix_layout.mapped({name: str(number) for name, number in LAYOUTS.items()}, UNDEFINED)
+
+    @rule(Citation("SPV_KHR_vulkan_memory_model", "Validation Rules"))
+    def non_private_pointer_is_shared(self) -> Term:
+        """NonPrivatePointer needs a storage class that invocations share."""
+        return implies(self.memory_operand.has("NonPrivatePointer"), self.pointer.storage.one_of(*SHARED))
+
+
+class Load(Loading, KhrAccess):
+    """Load a cooperative matrix through a pointer."""
+
+    name = "spirv.KHR.CooperativeMatrixLoad"
+
+    result = Result(Matrix(KHR_MATRIX))
+
+    @lowering
+    def opcode(self) -> Instruction:
+        return self.instruction(self.result, self.pointer, self.layout, *self.stride_operands, *self.memory_operands)
+
+
+class Store(Storing, KhrAccess):
+    """Store a cooperative matrix through a pointer."""
+
+    name = "spirv.KHR.CooperativeMatrixStore"
+
+    object = Operand(Matrix(KHR_MATRIX))
+
+    @rule(KHR("Cooperative Matrix Layout"))
+    def store_stride_is_positive(self) -> Term:
+        """A store's stride is greater than 0."""
+        return self.stride.value != 0
+
+    @rule(CORE("Storage Class"))
+    def storage_is_writable(self) -> Term:
+        """Input is read-only."""
+        return self.pointer.storage != "Input"
+
+    @lowering
+    def opcode(self) -> Instruction:
+        return self.instruction(self.pointer, self.object, self.layout, *self.stride_operands, *self.memory_operands)
+
+
+class NvAccess(Access):
+    columnmajor = Operand(OneOf("i1"), constants=(0, 1))
+
+    @property
+    def trailing_operands(self) -> tuple[Types | Term, ...]:
+        return *self.stride_operands, self.columnmajor.value, *self.memory_operands
+
+    @rule(NV("OpCooperativeMatrixLoadNV"))
+    def storage_is_workgroup_or_buffer(self) -> Term:
+        """The storage class is Workgroup or StorageBuffer."""
+        return self.pointer.storage.one_of("Workgroup", "StorageBuffer")
+
+    @rule(NV("OpCooperativeMatrixLoadNV"))
+    def column_major_is_a_constant(self) -> Term:
+        """ColumnMajor is a Boolean constant."""
+        return self.columnmajor.value.given
+
+
+class NvLoad(NvAccess, Loading):
+    """Load a cooperative matrix of the NV extension through a pointer."""
+
+    name = "spirv.NV.CooperativeMatrixLoad"
+
+    result = Result(Matrix(NV_MATRIX))
+
+    @lowering
+    def opcode(self) -> Instruction:
+        return self.instruction(self.result, self.pointer, *self.trailing_operands)
+
+
+class NvStore(NvAccess, Storing):
+    """Store a cooperative matrix of the NV extension through a pointer."""
+
+    name = "spirv.NV.CooperativeMatrixStore"
+
+    object = Operand(Matrix(NV_MATRIX))
+
+    @lowering
+    def opcode(self) -> Instruction:
+        return self.instruction(self.pointer, self.object, *self.trailing_operands)
+
+
+class MatrixPointer(Matrix):
+    """A pointer to a matrix, in one of the storage classes that can hold one."""
+
+    storage: Term
+
+    def bind(self, scope: Scope) -> None:
+        super().bind(scope)
+        self.storage = scope.choice("storage", ("Function", "Private"))
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        return (f"!spirv.ptr<{super().spell(read)[0]}, {read(self.storage)}>",)
+
+
+class AccessChain(MatrixOp):
+    """Point to one of the invocation's components of a cooperative matrix."""
+
+    name = "spirv.AccessChain"
+
+    base_ptr = Operand(MatrixPointer(*MATRICES))
+    indices = Operand(Several("i32", "si32", "i64", "f32", counts=(1, 0, 2)))
+    component_ptr = Result(Pointer(*WIDTHS, "i1", storage=("Function", "Private")))
+
+    @rule(CORE("OpAccessChain"))
+    def one_index_reaches_a_component(self) -> Term:
+        """A matrix is a composite of scalars, so a component has exactly one index."""
+        return self.indices.count == 1
+
+    @rule(CORE("OpAccessChain"))
+    def index_is_an_integer(self) -> Term:
+        """An index is a scalar integer."""
+        return is_integer(self.indices.element)
+
+    @rule(CORE("OpAccessChain"))
+    def result_points_to_a_component(self) -> Term:
+        """The result points to the matrix's component type."""
+        return same_in_spirv(self.component_ptr.pointee, self.base_ptr.element)
+
+    @rule(CORE("OpAccessChain"))
+    def storage_class_is_kept(self) -> Term:
+        """The result has the storage class of the base."""
+        return self.component_ptr.storage == self.base_ptr.storage
+
+    @may_reject
+    def spelled_differently(self) -> Term:
+        """MLIR may keep signless and unsigned integers apart."""
+        return self.component_ptr.pointee != self.base_ptr.element
+
+    @lowering
+    def opcode(self) -> Instruction:
+        return self.instruction(self.component_ptr, self.base_ptr, self.indices)
