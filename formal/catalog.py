@@ -11,7 +11,7 @@ from types import ModuleType
 
 import formal.models
 from formal.errors import ModelError, UsageError, did_you_mean
-from formal.lang.binding import dialect_of, model_mistakes
+from formal.lang.binding import USER_MODULE, dialect_of, model_mistakes
 from formal.lang.op import Op
 
 
@@ -61,7 +61,7 @@ def _ops_in(module: ModuleType) -> Iterator[type[Op]]:
 
 
 def _import_file(file: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"formal_user_models_{file.stem}", file)
+    spec = importlib.util.spec_from_file_location(f"{USER_MODULE}{file.stem}", file)
     if spec is None or spec.loader is None:
         raise UsageError(f"--models {file}: a model is a Python file, ending in .py")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

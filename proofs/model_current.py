@@ -21,7 +21,7 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     model = seen.model
     novel = _features(model.definition) - _named_by(model)
     is_shipped = False
-    for definition in _shipped_definitions(model):
+    for definition in shipped_definitions(model):
         novel -= _features(definition)
         is_shipped = True
         if not novel:
@@ -60,7 +60,7 @@ def _named_by(model: Model) -> set[_Feature]:
     }  # fmt: skip
 
 
-def _shipped_definitions(model: Model) -> Iterator[OpDefinition]:
+def shipped_definitions(model: Model) -> Iterator[OpDefinition]:
     dialect = dialect_of(model.name)
     for record in map(shipped_record, reversed(shipped_releases())):
         ops = record.dialect(dialect).ops if dialect in record.names("dialects") else {}

@@ -13,7 +13,7 @@ from formal.lang.instructions import (
     passed_as,
     sm,
 )
-from formal.lang.op import PTX, Citation, Op, assumes, lowering, may_reject, meaning, rule, target
+from formal.lang.op import INFERRED, PTX, Citation, Op, assumes, inferred, lowering, may_reject, meaning, rule, target
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Reader, Scope
 from formal.lang.sizes import Size, derive, size
@@ -22,6 +22,7 @@ from formal.logic.terms import Like, Term, all_of, among, any_of, choose, first,
 
 __all__ = [
     "COMPUTED",
+    "INFERRED",
     "PTX",
     "UNDEFINED",
     "BoolAttr",
@@ -58,6 +59,7 @@ __all__ = [
     "first",
     "flag",
     "implies",
+    "inferred",
     "joined",
     "lift",
     "lookup",

@@ -1,9 +1,10 @@
 """Binds a model's class to the definitions of one release."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from formal.facts import Dialect, OpDefinition
 from formal.lang.attributes import Attribute
 from formal.lang.instructions import UNDEFINED, Instruction, LowerOp, Name
 from formal.lang.model import Model, Refinement, Rule
-from formal.lang.op import Op
+from formal.lang.op import INFERRED, Op
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Argument, Scope
 from formal.lang.sizes import size
@@ -23,6 +24,8 @@ from formal.logic.space import Space
 from formal.logic.terms import Field, Like, Term, any_of, choose, first, implies, lift, variable
 
 Dialects = Callable[[str], Dialect]
+# The start of the name of a module that `--models` loaded.
+USER_MODULE = "formal_user_models_"
 
 
 def dialect_of(op_name: str) -> str:
@@ -51,26 +54,42 @@ def bind(op: type[Op], dialects: Dialects) -> Model | None:
 
 
 @contextmanager
-def model_mistakes(subject: str) -> Iterator[None]:
-    """Report an exception with the line of the model that it came from."""
+def model_mistakes(subject: str, place: str = "") -> Iterator[None]:
+    """Report an exception with the line of the model that it came from, which is `place` if none shows."""
     try:
         yield
     except FormalError:
         raise
+    except SyntaxError as error:
+        raise ModelError(f"{error.filename or subject}:{error.lineno or 1}: {error.msg}") from error
     except Exception as error:
         engine = [Path(__file__).parents[1] / part for part in ("lang", "logic")]
         frames = [
             frame
             for frame in traceback.extract_tb(error.__traceback__)
-            if Path(frame.filename).parent not in engine and not frame.filename.endswith(("functools.py", ">"))
+            if Path(frame.filename).parent not in engine
+            and not frame.filename.endswith(("functools.py", "contextlib.py", ">"))
         ]
-        place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
-        raise ModelError(f"{place}in {subject}: {error}") from error
+        place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else place
+        raise ModelError(f"{place and f'{place}: '}in {subject}: {error}") from error
+
+
+def _places(op: type[Op]) -> dict[str, str]:
+    """`file:line` of each member that a user's file declares, and under "" of the class."""
+    places = {}
+    for base in (base for base in reversed(op.__mro__) if base.__module__.startswith(USER_MODULE)):
+        with suppress(OSError):
+            lines, start = inspect.getsourcelines(base)
+            places[""] = f"{inspect.getfile(base)}:{start}"
+            for number, line in reversed(list(enumerate(lines, start))):
+                if (member := re.match(r"\s+(?:def )?(\w+)\s*[=(:]", line)) and member[1] in vars(base):
+                    places[member[1]] = places[member[1].rstrip("_")] = f"{inspect.getfile(base)}:{number}"
+    return places
 
 
 def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Mapping[str, Like] | None = None) -> Model:
     members = {name: member for base in reversed(op.__mro__) for name, member in vars(base).items()}
-    instance = op()
+    instance, places = op(), _places(op)
     arguments: list[Argument[Any]] = []
     positions: dict[str, range] = {}
     fields: list[Field] = []
@@ -79,7 +98,8 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
     # Attributes come first, and descriptions prefer earlier fields.
     for key, member in sorted(declared, key=lambda entry: not isinstance(entry[1], Attribute)):
         argument, scope = deepcopy(member), Scope(member.name, given, partial(_has_op, dialects))
-        setattr(instance, key, argument.bind(scope, definition))
+        with model_mistakes(f"the model of {op.name}", places.get(key, "")):
+            setattr(instance, key, argument.bind(scope, definition))
         arguments.append(argument)
         positions[argument.name] = range(len(fields), len(fields) + len(scope.fields))
         fields += scope.fields
@@ -89,7 +109,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         return {key: member for key, member in members.items() if getattr(member, "role", None) == role}
 
     def answers(role: str) -> list[Any]:
-        return [method(instance) for method in marked(role).values()]
+        return [_answer(role, key, method, instance) for key, method in marked(role).items()]
 
     attributes = tuple(a for a in arguments if isinstance(a, Attribute))
     meaning = {fields[i].name: variable(fields[i]) for a in attributes for i in positions[a.name]}
@@ -117,16 +137,40 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         may_reject=any_of(answers("may_reject")),
         sizes={key: getattr(instance, key) for key, member in members.items() if isinstance(member, size)},
         sample=op.sample,
+        inferred=tuple(key for key, member in members.items() if _is_inferred(member)),
+        places=places | {f"@{role}": places[key] for role in _ANSWERS for key in marked(role) if key in places},
     )
     return _compose(model, mapped, dialects) if isinstance(mapped, LowerOp) else model
 
 
-def _rule(name: str, method: Any, instance: Op) -> Rule:
-    term = method(instance)
-    if not isinstance(term, Term) or term.sort != "bool":
+def _is_inferred(member: object) -> bool:
+    return inspect.isfunction(member) and getattr(member, "citation", None) is INFERRED
+
+
+def _is_condition(answer: object) -> bool:
+    return isinstance(answer, Term) and answer.sort == "bool"
+
+
+# What the method with each mark returns.
+_ANSWERS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "rule": ("a condition", _is_condition),
+    "may_reject": ("a condition", _is_condition),
+    "lowering": ("an Instruction or a LowerOp", lambda answer: isinstance(answer, Instruction | LowerOp)),
+    "target": ("a target", lambda answer: isinstance(answer, str) or getattr(answer, "sort", "") == "symbol"),
+    "meaning": ("a dictionary", lambda answer: isinstance(answer, Mapping)),
+}
+
+
+def _answer(role: str, name: str, method: Any, instance: Op) -> Any:
+    answer, (wanted, fits) = method(instance), _ANSWERS[role]
+    if not fits(answer):
         code = method.__code__
-        raise ModelError(f"{code.co_filename}:{code.co_firstlineno}: the rule {name} must return a condition")
-    return Rule(name, first_line(method), method.citation, term)
+        raise ModelError(f"{code.co_filename}:{code.co_firstlineno}: the {role} {name} must return {wanted}")
+    return answer
+
+
+def _rule(name: str, method: Any, instance: Op) -> Rule:
+    return Rule(name, first_line(method), method.citation, _answer("rule", name, method, instance))
 
 
 def first_line(documented: object) -> str:

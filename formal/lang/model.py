@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
@@ -72,6 +72,10 @@ class Model:
     may_reject: Term
     sizes: dict[str, Size]
     sample: int | None = None
+    # The methods that only repeat what a toolchain was seen to do.
+    inferred: tuple[str, ...] = ()
+    # `file:line` of the members that a user's file declares; under `@lowering` and the like, of the marked method.
+    places: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def legal(self) -> Term:

@@ -29,6 +29,10 @@ def PTX(section: str) -> Citation:
     return Citation("PTX ISA", section)
 
 
+# In place of a citation, on a rule that only repeats what a toolchain was seen to do.
+INFERRED = Citation("inferred from a toolchain", "not a specification")
+
+
 class Op:
     """A model of one op: its arguments as class attributes, and its rules and map as marked methods."""
 
@@ -69,6 +73,12 @@ def lowering(method: Map) -> Map:
 def target(method: Floor) -> Floor:
     """The least target that has a legal configuration."""
     return _mark(method, "target")
+
+
+def inferred(method: Method) -> Method:
+    """Above `@lowering` or `@target`: it only repeats what a toolchain was seen to do."""
+    vars(method).update(citation=INFERRED)
+    return method
 
 
 def meaning(method: Meaning) -> Meaning:
