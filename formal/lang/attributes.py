@@ -145,7 +145,7 @@ class IntArrayAttr(StructAttr):
 
     def spell(self, read: Reader) -> str | None:
         entries = [*map(read, self.parts.values()), 1][: read(self.length)]
-        return self.definition.syntax.format(", ".join(map(str, entries)))
+        return self.definition.syntax.format(", ".join(map(str, entries))).replace(": >", ">")
 
 
 class FlagsAttr(Attribute["FlagsAttr"]):
