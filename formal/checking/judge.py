@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from formal.checking.mistakes import refuse_mistakes
 from formal.checking.report import Intrinsics, OpReport, Status, TheoremResult
 from formal.checking.targets import observed_on, restricted
 from formal.errors import ToolError
@@ -15,7 +16,7 @@ from formal.findings.grouping import Group, findings_of, group_faults
 from formal.findings.known import KnownFindings
 from formal.lang.model import Model
 from formal.logic.solver import Solver, Undecided
-from formal.proofs import OBSERVED, PROVED
+from formal.proofs import OBSERVED, PROVED, verifier_sound
 from formal.proofs.target_floors import FLOOR_TOO_LOW
 from formal.proofs.theorem import Behaviour, Fault, Specification, Theorem
 from formal.search.guided import Extent
@@ -46,6 +47,7 @@ class _Outcome:
 
 def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | None) -> Judgement:
     """With no extent, only the proved theorems."""
+    refuse_mistakes(model)
     target = extent.target if extent else None
     part = restricted(model, target)
     lacking = target is not None and Solver().find(part.legal) is None
@@ -68,7 +70,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
             theorems=(*proved.results, *unobserved),
             intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent and not lacking)),
             beyond_target=lacking,
-            skipped=(reason,) if extent and not lacking else (),
+            skipped=tuple(filter(None, (_uncited(model), reason if extent and not lacking else ""))),
         )
         return Judgement(report, tuple(findings_of(groups, None)), spec, None, tuple(groups))
 
@@ -86,7 +88,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
         ),
         unsupported=sum(p.verdict == "rejected" and not seen.could_lower(p.config) for p in seen.legal),
         avoided=observations.avoided,
-        skipped=tuple(sorted({p.trace.skipped for p in seen.legal if p.trace and p.trace.skipped})),
+        skipped=tuple(sorted({_uncited(model), *(p.trace.skipped for p in seen.legal if p.trace)} - {""})),
     )
     groups += observed_groups
     return Judgement(report, tuple(findings_of(groups, seen)), spec, seen, tuple(groups))
@@ -107,11 +109,28 @@ def _state(theorems: Sequence[Theorem[About]], about: About, model: Model, succe
             outcome.results.append(TheoremResult(theorem.name, "skipped", reason))
         elif theorem.applies(model):
             try:
-                outcome.faults[theorem.name] = faults = list(theorem.counterexamples(about))
-                outcome.results.append(TheoremResult(theorem.name, "refuted" if faults else success))
+                faults = [fault for fault in theorem.counterexamples(about) if _stands(model, theorem.name, fault)]
+                outcome.faults[theorem.name] = faults
+                status: Status = "refuted" if faults else "skipped" if model.inferred else success
+                outcome.results.append(TheoremResult(theorem.name, status, "" if faults else _uncited(model)))
             except Undecided as error:
                 outcome.results.append(TheoremResult(theorem.name, "unknown", str(error)))
     return outcome
+
+
+def _uncited(model: Model) -> str:
+    parts = ", ".join(model.inferred)
+    return parts and f"the model of {model.name} is a draft, with these parts inferred and not cited: {parts}"
+
+
+def _stands(model: Model, theorem: str, fault: Fault) -> bool:
+    """Whether it is a fault whatever the inferred parts of a draft say."""
+    if not model.inferred:
+        return True
+    if theorem != verifier_sound.THEOREM.name or fault.probe is None:
+        return False
+    broken = {rule.name for rule in model.rules_in(model.broken(fault.probe.config))}
+    return fault.kind in ("crash", "invalid-ir", "not-lowered") or bool(broken and broken.isdisjoint(model.inferred))
 
 
 def _confirmed(

@@ -6,26 +6,39 @@ from msgspec import structs
 
 from formal.facts import Observations, Trial
 from formal.lang.instructions import UNDEFINED
-from formal.lang.model import Model
-from formal.logic.terms import Term, lift, possible
+from formal.lang.model import Model, Rule
+from formal.lang.op import PTX
+from formal.logic.terms import Term, all_of, implies, lift, possible
 from formal.pipelines.nvptx import Target
 from formal.pipelines.nvptx_ladder import includes, parse_target
 from formal.search.floors import has_floors
 
 
 def available(model: Model, target: str | None) -> Term:
-    """True except where the model states a floor that the target does not reach."""
+    """True except where the model states a floor that the target does not reach. No op for another vendor is."""
     if target is None:
         return lift(True)
     wanted = parse_target(target)
     floors = [str(floor) for floor in possible(model.target) or () if floor not in (None, UNDEFINED)]
-    beyond = [floor for floor in floors if has_floors(model) and not includes(wanted, Target.parse(floor))]
+    if not has_floors(model):
+        return lift(False)
+    beyond = [floor for floor in floors if not includes(wanted, Target.parse(floor))]
     return ~model.target.one_of(*beyond)
 
 
 def restricted(model: Model, target: str | None) -> Model:
     """The model, with its space cut down to what is available."""
     return model if target is None else replace(model, space=model.space.within(available(model, target)))
+
+
+def held_to(model: Model, target: str | None) -> Model:
+    """The model, with one more rule: the target has the configuration."""
+    if target is None:
+        return model
+    text = f"{target} has the instruction."
+    # It is silent on what another rule forbids, whose floor means nothing.
+    term = implies(all_of(rule.term for rule in model.rules), available(model, target))
+    return replace(model, rules=(*model.rules, Rule("target_has_it", text, PTX("Target ISA Notes"), term)))
 
 
 def observed_on(model: Model, observations: Observations, target: str, recount: bool) -> Observations | None:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from textwrap import indent
 
-from formal.facts import Failure, Place, Reply, Trace, Trial
+from formal.facts import Failure, Place, Reply, Trial
 from formal.logic.terms import Config
 from formal.pipelines import nvptx_ladder as ladder
-from formal.pipelines.nvptx import Nvptx, Target, _backend
+from formal.pipelines.nvptx import Nvptx, Target
 from formal.tools.diagnostics import crash, mlir_errors, unit_at_line
 from formal.tools.process import Completed
 from formal.tools.stages import Stage, shell_command
@@ -31,23 +31,17 @@ def input_file(function: str, trial: Trial) -> str:
     return (for_target(function, Target.parse(trial.target)) if trial.check else "") + function
 
 
-def target_of(trace: Trace) -> Target | None:
-    """The target for which a trace was selected."""
-    match = re.search(r"-mcpu=(\w+) -mattr=\+(\w+)", trace.assembly_command)
-    return match and Target(*match.groups())
-
-
 class Bench:
     """Runs one op. A tool that fails here has already been seen to work, on the op's own probes."""
 
     def __init__(self, tools: Toolchain, pipeline: Nvptx, writer: Writer) -> None:
-        self._tools, self._writer = tools, writer
-        self._lowering = pipeline._lowering(writer)
+        self._tools, self._pipeline, self._writer = tools, pipeline, writer
+        self._lowering = pipeline.lowering(writer, "")
         self._done: dict[tuple[Stage, str], Completed] = {}
 
     def knows(self, target: Target) -> bool:
         """Whether both `llc` and `ptxas` have the target."""
-        return not _backend(self._tools, target, False)[1]
+        return not self._pipeline.backend(self._tools, ladder.spell(target), False)[1]
 
     def lowered(self, configs: Sequence[Config]) -> Module | None:
         return self._through(self._lowering, self._writer.module(dict(enumerate(configs))))
@@ -144,7 +138,7 @@ class Bench:
         return self._run(self._backend(target)[1], _HEADER.sub(target.header, code, count=1))
 
     def _backend(self, target: Target) -> list[Stage]:
-        return _backend(self._tools, target, False)[0]
+        return self._pipeline.backend(self._tools, ladder.spell(target), False)[0]
 
     def _through(self, stages: Sequence[Stage], module: Module) -> Module | None:
         for stage in stages:

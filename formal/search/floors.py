@@ -6,6 +6,7 @@ A floor is the model's if it states one, else the least target for which the ass
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from formal.logic.terms import Config
 from formal.pipelines import nvptx_ladder as ladder
 from formal.pipelines import pipeline_named
 from formal.pipelines.nvptx import Nvptx, Target
-from formal.pipelines.nvptx_trials import Bench, target_of
+from formal.pipelines.nvptx_trials import Bench
 from formal.search.variety import plainness, varied
 from formal.tools.toolchain import Toolchain
 from formal.writer import Module, Writer
@@ -27,8 +28,18 @@ _MOST_STATED_CLASSES, _MOST_OBSERVED_CLASSES, _MOST_FAILURES = 16, 3, 3
 
 
 @dataclass(frozen=True)
+class _Group:
+    """Configurations that need the same of a target, with their IR and their code for a target that has them."""
+
+    configs: dict[int, Config]
+    ir: Module
+    code: Module
+    floor: Target
+
+
+@dataclass(frozen=True)
 class _Class:
-    """Configurations that need the same of a target, by one of them and its code for a target that has it."""
+    """The configuration that stands for a group."""
 
     config: Config
     code: Module
@@ -55,6 +66,15 @@ def with_trials(tools: Toolchain, model: Model, observations: Observations) -> O
     return replace(observations, probes=tuple(probes))
 
 
+def assembled_floors(tools: Toolchain, model: Model, probes: Sequence[Probe]) -> dict[Config, str]:
+    """The least target for which the assembler takes each distinct instruction, by the first probe that has it."""
+    pipeline = pipeline_named(model.pipeline)
+    if not isinstance(pipeline, Nvptx):
+        return {}
+    groups = _groups(Bench(tools, pipeline, Writer(model, pipeline.frame)), model, probes)
+    return {config: ladder.spell(group.floor) for group in groups for config in group.configs.values()}
+
+
 def _places(bench: Bench, floor: Target, with_siblings: bool) -> dict[Target, Place]:
     wanted: list[tuple[Target | None, Place]] = [
         # A refusal here tells a check that is too lax from none at all.
@@ -67,36 +87,38 @@ def _places(bench: Bench, floor: Target, with_siblings: bool) -> dict[Target, Pl
     return {target: place for target, place in wanted if target and bench.knows(target)}
 
 
-def _working(bench: Bench, model: Model, followed: Sequence[Probe]) -> Iterator[_Class]:
-    """The classes of the configurations that were assembled."""
+def _groups(bench: Bench, model: Model, followed: Sequence[Probe]) -> Iterator[_Group]:
+    """The configurations that were assembled, by what the assembler says that they need."""
     homes = _surveyed(model, followed)
     configs = [config for members in homes.values() for config in members]
     ir = bench.lowered(configs) if configs else None
     if ir is None:
         return
-    groups: list[tuple[Target, Target, Module]] = []
     for home, members in homes.items():
         if code := bench.selected(ir.only(map(configs.index, members)), home):
             demands = bench.demands(code)
             for demand in dict.fromkeys(demands.values()):
-                groups.append((home, demand, code.only(i for i in demands if demands[i] == demand)))
-    stated = model.floor(configs[0])
-    for home, demand, code in groups[: _MOST_STATED_CLASSES if stated else _MOST_OBSERVED_CLASSES]:
-        index, floor = min(code.units), home
-        if not stated:
-            floor = bench.least_assembled(code.only([index]), demand, home)
-            # `llc` may draw a line inside a class, and a member on the far side of it says more.
-            alike = len(code.units) > 1 and bench.assembles(code, floor)
-            index = min(bench.unselected(ir.only(code.units), floor) if alike else (), default=index)
-        yield _Class(configs[index], code.only([index]), floor)
+                alike = {index: configs[index] for index in demands if demands[index] == demand}
+                first = code.only([min(alike)])
+                floor = home if model.floor(members[0]) else bench.least_assembled(first, demand, home)
+                yield _Group(alike, ir.only(alike), code.only(alike), floor)
+
+
+def _working(bench: Bench, model: Model, followed: Sequence[Probe]) -> Iterator[_Class]:
+    stated = any(model.floor(probe.config) for probe in followed[:1])
+    for group in islice(_groups(bench, model, followed), _MOST_STATED_CLASSES if stated else _MOST_OBSERVED_CLASSES):
+        # `llc` may draw a line inside a group, and a member on the far side of it says more.
+        may_split = not stated and len(group.configs) > 1 and bench.assembles(group.code, group.floor)
+        index = min(bench.unselected(group.ir, group.floor) if may_split else (), default=min(group.configs))
+        yield _Class(group.configs[index], group.code.only([index]), group.floor)
 
 
 def _surveyed(model: Model, followed: Sequence[Probe]) -> dict[Target, list[Config]]:
     """For each target at which some worked, the plainest configuration of each instruction."""
     homes: dict[Target, dict[object, Config]] = defaultdict(dict)
     for probe in followed:
-        if (trace := probe.trace) and not trace.failure and (home := target_of(trace)):
-            homes[home].setdefault((trace.instruction, trace.assembly), probe.config)
+        if (trace := probe.trace) and not trace.failure and (target := trace.target or model.floor(probe.config)):
+            homes[Target.parse(target)].setdefault((trace.instruction, trace.assembly, trace.digest), probe.config)
     chosen = {}
     for home, plainest in homes.items():
         first, *rest = plainest.values()
