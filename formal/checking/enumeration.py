@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from formal.checking.one_op import one_model
+from formal.checking.targets import held_to
 from formal.facts import Value
 from formal.lang.model import Model
 from formal.logic.bounding import complete_listing
@@ -37,7 +38,12 @@ class Enumeration:
 
 
 def enumerate_legal(
-    op: str, llvm: Selection = Selection(), *, where: str | None = None, models: Sequence[str | Path] = ()
+    op: str,
+    llvm: Selection = Selection(),
+    *,
+    where: str | None = None,
+    target: str | None = None,
+    models: Sequence[str | Path] = (),
 ) -> Enumeration:
     """The legal configurations of an op that meet the condition `where`, and what each lowers to.
 
@@ -46,6 +52,6 @@ def enumerate_legal(
     if llvm.llvm is None and llvm.record is None:
         llvm = replace(llvm, record=max(shipped_releases()))
     with open_source(llvm) as source:
-        model = one_model(op, source, models)
+        model = held_to(one_model(op, source, models), target)
     wanted = model.legal if where is None else model.legal & model.where(where)
     return Enumeration(model, complete_listing(model.space, wanted))

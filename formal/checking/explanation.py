@@ -9,6 +9,7 @@ from msgspec import Struct
 from formal.catalog import load_models
 from formal.checking.one_op import one_model
 from formal.checking.report import Llvm
+from formal.checking.targets import held_to
 from formal.errors import UsageError
 from formal.facts import Failure, Value, Verdict
 from formal.files import read_text
@@ -88,11 +89,16 @@ class FileExplanation(Struct, frozen=True):
 
 
 def explain(
-    op: str, values: Mapping[str, Value] = {}, llvm: Selection = Selection(), *, models: Sequence[str | Path] = ()
+    op: str,
+    values: Mapping[str, Value] = {},
+    llvm: Selection = Selection(),
+    *,
+    target: str | None = None,
+    models: Sequence[str | Path] = (),
 ) -> Explanation:
     """Explain the configuration with these values. A field that is left out is free; a value may be its spelling."""
     with open_source(llvm) as source:
-        model = one_model(op, source, models)
+        model = held_to(one_model(op, source, models), target)
         given = {
             name: parse_value(model.space.field(name), value if isinstance(value, str) else spell(value))
             for name, value in values.items()
@@ -101,7 +107,7 @@ def explain(
 
 
 def explain_file(
-    path: str | Path, llvm: Selection = Selection(), *, models: Sequence[str | Path] = ()
+    path: str | Path, llvm: Selection = Selection(), *, target: str | None = None, models: Sequence[str | Path] = ()
 ) -> FileExplanation:
     """Explain each modelled op in an MLIR file. It takes a live toolchain, whose parser reads the file."""
     text = read_text(Path(path))
@@ -112,7 +118,7 @@ def explain_file(
             raise UsageError(f"{path} does not parse:\n" + "\n".join(places))
         used = {op.name for op in parsed.ops}
         wanted = [op for op in load_models(models).values() if used & {op.name, *op.earlier_names}]
-        bound = [model for op in wanted if (model := bind(op, source.dialect))]
+        bound = [held_to(model, target) for op in wanted if (model := bind(op, source.dialect))]
         ops = [_in_file(model, op, source) for op in parsed.ops for model in bound if model.definition.name == op.name]
         return FileExplanation(_llvm(source), tuple(ops), tuple(parsed.stops))
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 import formal
-from formal.cli._options import Commands, add_toolchain, command, selection
+from formal.cli._options import Commands, add_target, add_toolchain, command, selection
 
 
 def register(commands: Commands) -> None:
@@ -16,12 +16,15 @@ def register(commands: Commands) -> None:
     parser.add_argument("--count", action="store_true", help="print only how many there are")
     parser.add_argument("--format", choices=("table", "csv", "jsonl", "mlir"), default="table")
     parser.set_defaults(streams=True)
+    add_target(parser)
     add_toolchain(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from formal.reports.rows import FORMATS
 
-    rows = formal.enumerate_legal(options.op, selection(options), where=options.where, models=options.models)
+    rows = formal.enumerate_legal(
+        options.op, selection(options), where=options.where, target=options.target, models=options.models
+    )
     sys.stdout.writelines([f"{rows.count()}\n"] if options.count else FORMATS[options.format](rows))
     return 0

@@ -3,7 +3,7 @@
 import argparse
 
 import formal
-from formal.cli._options import Commands, add_toolchain, command, selection, wants_colour
+from formal.cli._options import Commands, add_target, add_toolchain, command, selection, wants_colour
 from formal.errors import UsageError
 
 
@@ -15,6 +15,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("values", nargs="*", metavar="FIELD=VALUE", help="a field that is left out is free")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.set_defaults(streams=True)
+    add_target(parser)
     add_toolchain(parser)
 
 
@@ -26,10 +27,12 @@ def run(options: argparse.Namespace) -> int:
     if subject.lower().endswith(".mlir") or "/" in subject:
         if options.values:
             raise UsageError("FIELD=VALUE goes with an op's name, not with a file")
-        ops = formal.explain_file(subject, selection(options), models=options.models)
+        ops = formal.explain_file(subject, selection(options), target=options.target, models=options.models)
         print(file_as_text(ops, subject, wants_colour()) if plain else as_json(ops), end="")
     else:
-        one = formal.explain(subject, _assignments(options.values), selection(options), models=options.models)
+        one = formal.explain(
+            subject, _assignments(options.values), selection(options), target=options.target, models=options.models
+        )
         print(explanation_as_text(one, wants_colour()) if plain else as_json(one), end="")
     return 0
 

@@ -112,9 +112,6 @@ class Nvptx(LlvmPipeline):
         return _OPCODE.findall(assembly)
 
     def lowering(self, writer: Writer, target: str) -> list[Stage]:
-        return self._lowering(writer)
-
-    def _lowering(self, writer: Writer) -> list[Stage]:
         definition = writer.model.definition
         translate = Translate("mlir-translate", ("--mlir-to-llvmir",), definition.name)
         if self.passes:
