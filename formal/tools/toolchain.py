@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 _OUTSIDE_TOOLS: dict[str, Callable[[str, Installation], Path | None]] = {
     "ptxas": outside_tool,
+    "sed": outside_tool,
     "spirv-val": spirv_tool,
     "spirv-dis": spirv_tool,
 }
