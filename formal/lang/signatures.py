@@ -8,6 +8,7 @@ from formal.facts import Entry, OpDefinition, ValueDefinition
 from formal.lang.types import OVERLOADED
 
 _POINTERS = ("!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<8>")
+_LANES = 32
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def _wanted(entry: Entry) -> Iterator[tuple[str, ...]]:
 
 
 def _likely(overload: str, intrinsic: str, is_result: bool) -> tuple[str, ...]:
-    """An intrinsic's name gives the result's element first and the operands' last, and a matrix takes vectors."""
+    """An intrinsic's name gives the result's element first and the operands' last, and how many a lane holds."""
     if overload == "anyptr":
         return _POINTERS
     named = re.findall(r"(?<=\.)b?f(?:16|32|64)\b", intrinsic) or ["f32"]
@@ -83,5 +84,14 @@ def _likely(overload: str, intrinsic: str, is_result: bool) -> tuple[str, ...]:
     if overload == "anyint":
         element = "i16" if element == "bf16" else "i32"
     vectors = [f"vector<{length}x{element}>" for length in (8, 16, 4, 2)]
-    is_matrix = overload == "anyvector" or re.search(r"\d+x\d+x\d+", intrinsic)
-    return tuple(vectors) if is_matrix else (element, *(["i64"] if overload == "anyint" else []), *vectors[2:])
+    if shape := re.search(r"(\d+)x(\d+)x(\d+)", intrinsic):
+        rows, columns, depth = map(int, shape.groups())
+        length = rows * (columns if is_result else depth) // _LANES
+        if element == "i32" and not is_result:
+            length //= 8 if intrinsic.endswith("4") else 4
+        return tuple(dict.fromkeys([f"vector<{length}x{element}>" if length > 1 else element, *vectors[:3]]))
+    if overload == "anyvector":
+        return tuple(vectors)
+    if moved := re.search(r"\.b(\d+)$", intrinsic):
+        return tuple(f"vector<{max(int(moved[1]) // bits, 1)}xi{bits}>" for bits in (32, 16))
+    return element, *(["i64"] if overload == "anyint" else []), *vectors[2:]

@@ -18,7 +18,7 @@ from formal.tools.toolchain import Toolchain
 from formal.writer import FUNCTION, Module, Writer
 
 # Each costs processes: configurations that are tried on every target, and failures in one batch.
-_MOST_PILOTS = 4
+_MOST_PILOTS = 3
 _MOST_FAILED_RUNS = 3
 # Failures that the function around the op, or the choice of passes, may be to blame for.
 _OUR_OWN = re.compile(
@@ -59,14 +59,17 @@ class _Survey:
         self._lowered: dict[tuple[Stage, ...], tuple[dict[int, Passage], Module]] = {}
         self._tried: dict[int, dict[Route, Passage]] = {index: {} for index in module.units}
         self._settled: dict[int, Route] = {}
+        self._refused_everywhere: set[int] = set()
 
     def run(self) -> None:
         """One configuration at a time looks for a target, and the others go along."""
         piloted: set[int] = set()
         self._lower(self._routes[0])
         while len(piloted) < _MOST_PILOTS and (waiting := [i for i in self._waiting() if i not in piloted]):
-            told = {self._complaints(index) for index in piloted}
+            told = {self._complaints(index) for index in piloted if self._has_failed(index)}
             pilot = min(waiting, key=lambda index: self._complaints(index) in told)
+            if self._complaints(pilot) in told and any(map(self._has_passed, self._routes)):
+                return
             piloted.add(pilot)
             for route in sorted(self._routes, key=lambda route: not self._has_passed(route)):
                 if pilot not in self._settled and route not in self._tried[pilot]:
@@ -84,10 +87,13 @@ class _Survey:
                 and not passage.failure
             ]
             return self._trace(*lowered[0], writer, config, "") if lowered else None
-        passage = tried[route]
-        if passage.failure and _OUR_OWN.search(passage.failure.message):
-            return None
-        return self._trace(route, passage, writer, config, route.target)
+        if self._has_failed(index):
+            if any(passage.failure and _OUR_OWN.search(passage.failure.message) for passage in tried.values()):
+                return None
+            if index in self._refused_everywhere:
+                # The failure to show is the one on a target that has the op.
+                route = max(self._routes, key=lambda r: (self._has_passed(r), len(tried[r].outputs)))
+        return self._trace(route, tried[route], writer, config, route.target)
 
     def _trace(self, route: Route, passage: Passage, writer: Writer, config: Config, target: str) -> Trace:
         depth, failure = len(route.lowering), passage.failure
@@ -111,8 +117,11 @@ class _Survey:
         lowered = self._lowered[self._routes[0].lowering][0] if self._one_lowering else self._tried
         return [index for index in self._tried if index not in self._settled and index in lowered]
 
+    def _has_failed(self, index: int) -> bool:
+        return index in self._settled and self._tried[index][self._settled[index]].failure is not None
+
     def _has_passed(self, route: Route) -> bool:
-        return any(self._settled[i] is route and not self._tried[i][route].failure for i in self._settled)
+        return any(self._settled[i] is route and not self._has_failed(i) for i in self._settled)
 
     def _complaints(self, index: int) -> str:
         failures = [passage.failure for passage in self._tried[index].values() if passage.failure]
@@ -137,8 +146,7 @@ class _Survey:
     def _note(self, index: int, route: Route, passage: Passage, final: bool) -> None:
         tried = self._tried[index]
         tried[route] = passage
-        if final:
+        if final or len(tried) == len(self._routes):
             self._settled[index] = route
-        elif len(tried) == len(self._routes):
-            # The failure to show is the one on a target that has the op.
-            self._settled[index] = max(self._routes, key=lambda r: (self._has_passed(r), len(tried[r].outputs)))
+            if not final:
+                self._refused_everywhere.add(index)

@@ -13,7 +13,8 @@ Origin = tuple[str, tuple[int, ...]]
 
 _STATEMENT = re.compile(r"\n  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
 _CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$')
-_STRUCT = re.compile(r"\{[^{}]*\}")
+# A struct, or a constant with commas of its own.
+_STRUCT = re.compile(r"\{[^{}]*\}|<[^<>]*,[^<>]*>|\([^()]*,[^()]*\)")
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
 _ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"

@@ -39,6 +39,11 @@ class LlvmPipeline(Pipeline):
     def targets(self, tools: Toolchain) -> list[str]:
         """Targets that between them have every instruction, the likeliest first."""
 
+    def lowering_targets(self, tools: Toolchain, writer: Writer) -> list[str]:
+        """The targets, if the lowering differs between them; else none."""
+        targets = self.targets(tools)
+        return targets if len({tuple(self.lowering(writer, target)) for target in targets}) > 1 else []
+
     def depends_on_target(self, failure: Failure) -> bool:
         """Whether another target might take what the back end refused in this way."""
         return True

@@ -13,6 +13,7 @@ from formal.lang.derivation import CONSTANTS, Choice, MaybeConstant
 from formal.lang.model import Model
 from formal.logic.terms import Config, Value
 from formal.pipelines import pipeline_named
+from formal.pipelines.llvm_pipeline import LlvmPipeline
 from formal.pipelines.reprinting import reprint
 from formal.search.guided import MOST_EXHAUSTIVE, Extent
 from formal.search.twins import differ, twins
@@ -26,14 +27,16 @@ from formal.writer import Writer
 _TINY, _FIRST_DRAWS, _WAVE = 64, 16, 800
 _MOST_WAVES, _MOST_WAVES_TO_FIND_ONE, _MOST_CRASHES = 3, 12, 4
 # Configurations for the pipeline: all that were accepted, or a choice; and those that look into a suspicion.
-_FOLLOW_ALL, _MOST_FOLLOWED, _MOST_RETRIED = 24, 64, 16
+_FOLLOW_ALL, _MOST_FOLLOWED, _MOST_RETRIED = 32, 96, 16
 _EXHAUSTIVE_BATCH = 400
 
 
 class UnguidedSearch:
     def __init__(self, tools: Toolchain, model: Model, extent: Extent, progress: Callable[[int], None]) -> None:
         self._tools, self._model, self._extent, self._progress = tools, model, extent, progress
-        self._pipeline = pipeline_named(model.pipeline)
+        pipeline = pipeline_named(model.pipeline)
+        assert isinstance(pipeline, LlvmPipeline)
+        self._pipeline = pipeline
         self._verifier = Verifier(tools, self._pipeline.verifier)
         self._writer = Writer(model, self._pipeline.frame)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
@@ -64,7 +67,10 @@ class UnguidedSearch:
         else:
             self._explore()
             self._follow(self._chosen())
+            if not any(trace.digest for trace in self._traces.values()):
+                self._follow(self._some([c for c in self._having("accepted") if c not in self._traces], _MOST_FOLLOWED))
             self._follow([*self._with_constants(), *self._flips()])
+        self._look_on_other_targets()
         self._reprint()
         return self._observations()
 
@@ -76,6 +82,7 @@ class UnguidedSearch:
         if before and trace:
             # One target cannot show a failure that was not seen on all.
             trace = trace if before.failure or not trace.failure else replace(before, line=before.instruction)
+            trace = replace(trace, digest=trace.digest and (before.digest or trace.digest))
             if before.reprint:
                 trace = replace(trace, reprint=reprint(self._tools, self._verifier.tool, self._writer, [config])[0])
             if not (trace.failure and trace.failure.kind in ("not-lowered", "crash")):
@@ -89,6 +96,9 @@ class UnguidedSearch:
     def _plainness(self, config: Config) -> tuple[int, ...]:
         steps = [values.index(v) if v in values else 1 for v, values in zip(config, self._values, strict=True)]
         return sum(map(bool, steps)), *plainness(self._fields, config)
+
+    def _some(self, configs: list[Config], most: int) -> list[Config]:
+        return self._random.sample(configs, min(len(configs), most))
 
     def _having(self, verdict: str) -> list[Config]:
         return sorted((c for c, answer in self._answers.items() if answer[0] == verdict), key=self._plainness)
@@ -149,13 +159,13 @@ class UnguidedSearch:
         for config in self._having("rejected"):
             by_message.setdefault(normalised(self._answers[config][1]), []).append(config)
         groups = [[c for c in group if c not in expanded] for group in sorted(by_message.values(), key=len)]
-        return [config for group in groups for config in self._random.sample(group, min(len(group), 3))]
+        return [config for group in groups for config in self._some(group, 3)]
 
     def _around(self, config: Config) -> Iterator[Config]:
         """One field changed; or one type, wherever it stands."""
         for position, (old, values) in enumerate(zip(config, self._values, strict=True)):
             for new in values:
-                yield (*config[:position], new, *config[position + 1 :])
+                yield _with(config, position, new)
                 if isinstance(old, str) and config.count(old) > 1:
                     yield tuple(
                         new if v == old and new in vs else v for v, vs in zip(config, self._values, strict=True)
@@ -203,31 +213,51 @@ class UnguidedSearch:
         wanting = [c for c, trace in self._traces.items() if trace.failure and "immarg" in trace.failure.message]
         if any(map(self._is_immediate, self._constants)):
             return []
-        retried = []
-        for config, constant in product(wanting[:_MOST_RETRIED], CONSTANTS):
-            for position in self._constants:
-                changed = (*config[:position], constant, *config[position + 1 :])
-                retried += [changed] if self._space.contains(changed) else []
-        return retried[: 3 * _MOST_RETRIED]
+        # An operand that was once lowered as a run-time value is not the one.
+        lowered = [config for config, trace in self._traces.items() if trace.digest]
+        suspects = [i for i in self._constants if not any(self._space.contains(_with(c, i, 1)) for c in lowered)]
+        retries = product(self._some(wanting, _MOST_RETRIED), suspects, CONSTANTS)
+        return [_with(config, position, constant) for config, position, constant in retries]
 
     def _flips(self) -> list[Config]:
         """For each attribute that has not yet been seen to matter, more configurations that differ only in it."""
         lowered = [config for config, trace in self._traces.items() if trace.digest]
-        contexts = self._random.sample(lowered, min(len(lowered), _MOST_RETRIED))
+        contexts = self._some(lowered, _MOST_RETRIED)
         flips = []
         for attribute in self._model.attributes:
-            if not any(differ(*pair) for pair in twins(self._model, attribute.name, self._probes(self._traces))):
+            if not self._matters(attribute.name, self._traces):
                 for config, i in product(contexts, self._model.positions[attribute.name]):
                     others = [value for value in self._values[i] if value != config[i]]
-                    flips += [(*config[:i], value, *config[i + 1 :]) for value in others[:3]]
+                    flips += [_with(config, i, value) for value in others[:3]]
         return flips
+
+    def _matters(self, attribute: str, traces: dict[Config, Trace]) -> bool:
+        return any(differ(*pair) for pair in twins(self._model, attribute, self._probes(traces)))
+
+    def _look_on_other_targets(self) -> None:
+        """Where the lowering depends on the target, an attribute is lost only if it is lost for each."""
+        for target in self._pipeline.lowering_targets(self._tools, self._writer):
+            lost = [a.name for a in self._model.attributes if not self._matters(a.name, self._traces)]
+            probes = self._probes(self._traces)
+            pairs = [pair for name in lost for pair in islice(twins(self._model, name, probes), _MOST_RETRIED)]
+            if not pairs:
+                return
+            traces = self._traced(list(dict.fromkeys(probe.config for pair in pairs for probe in pair)), target)
+            # A failure on one target is no finding.
+            working = {config: trace for config, trace in traces.items() if not trace.failure}
+            for name in lost:
+                for pair in [p for p in twins(self._model, name, self._probes(working)) if differ(*p)][:1]:
+                    self._traces |= {probe.config: working[probe.config] for probe in pair}
+
+    def _traced(self, configs: list[Config], target: str) -> dict[Config, Trace]:
+        traces = self._pipeline.follow(self._tools, self._writer, configs, target, False)
+        return {config: trace for config, trace in zip(configs, traces, strict=True) if trace}
 
     def _follow(self, configs: list[Config]) -> None:
         self._verify(configs)
         waiting = [c for c in dict.fromkeys(configs) if self._answers.get(c, ("",))[0] == "accepted"]
         if waiting := [c for c in waiting if c not in self._traces or self._extent.exhaustive]:
-            traces = self._pipeline.follow(self._tools, self._writer, waiting, "", False)
-            self._traces |= {config: trace for config, trace in zip(waiting, traces, strict=True) if trace}
+            self._traces |= self._traced(waiting, "")
 
     def _reprint(self) -> None:
         configs = list(self._traces)[: None if self._extent.exhaustive else _MOST_FOLLOWED]
@@ -244,11 +274,14 @@ class UnguidedSearch:
     def _fair(self) -> dict[Config, Trace]:
         """The traces, without the failures that our own choice of a constant, a type or a target may have caused."""
         passed = [config for config, trace in self._traces.items() if trace.target and not trace.failure]
+        per_target = bool(self._pipeline.lowering_targets(self._tools, self._writer))
         fair = {}
         for config, trace in self._traces.items():
             chosen = [position for position in self._constants if config[position] is not None]
             chosen += self._guesses if trace.digest else []
-            needs_witness = chosen or (trace.failure and trace.failure.kind != "illegal-ptx" and trace.digest)
+            # If nothing works on any target, the right target may be one that was not tried.
+            kind = trace.failure and trace.failure.kind
+            needs_witness = chosen or (kind != "illegal-ptx" if trace.digest else per_target and kind == "not-lowered")
             if not trace.failure or not needs_witness or any(all(p[i] == config[i] for i in chosen) for p in passed):
                 fair[config] = trace
             elif trace.digest:
@@ -279,3 +312,7 @@ class UnguidedSearch:
         if any(field.sort == "int" for field in self._fields) or prod(map(len, self._values)) > len(self._answers):
             return False
         return all(c in self._traces and self._traces[c].target for c in self._having("accepted"))
+
+
+def _with(config: Config, position: int, value: Value) -> Config:
+    return *config[:position], value, *config[position + 1 :]
