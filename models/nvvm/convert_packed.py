@@ -23,6 +23,7 @@ from formal.lang import (
     flag,
     implies,
     joined,
+    lift,
     lowering,
     passed_as,
     rule,
@@ -46,16 +47,22 @@ STOCHASTIC = sm("100a", ptx="8.7")
 CVT = PTX("cvt")
 
 
-class FormatAttr(Attribute[Term]):
+class FormatAttr(Attribute["FormatAttr"]):
     """A narrow float's type, which rules see by its PTX name. Some releases write it as an enum of those names."""
 
     kinds = ("type", "enum")
 
-    def view(self, scope: Scope) -> Term:
+    def view(self, scope: Scope) -> "FormatAttr":
         cases = self.definition.cases
         types = [type_ for type_ in FORMATS if FORMATS[type_] in cases] if cases else [*FORMATS, *OTHER_TYPES]
         self._type = scope.choice("", types)
-        return self._type.mapped(FORMATS, UNDEFINED)
+        self.format = self._type.mapped(FORMATS, UNDEFINED)
+        return self
+
+    def one_of(self, formats: tuple[str, ...]) -> Term:
+        """True throughout if the release has no way to write another format."""
+        cases = set(self.definition.cases)
+        return lift(True) if cases and cases <= set(formats) else self.format.one_of(*formats)
 
     def spell(self, read: Reader) -> str:
         type_ = read(self._type)
@@ -68,8 +75,12 @@ class PackedConversion(Op):
     formats: ClassVar[tuple[str, ...]]
 
     @property
-    def format(self) -> Term:
+    def narrow(self) -> FormatAttr:
         raise NotImplementedError
+
+    @property
+    def format(self) -> Term:
+        return self.narrow.format
 
     @property
     def pair(self) -> Name:
@@ -78,7 +89,7 @@ class PackedConversion(Op):
     @rule(CVT)
     def format_is_supported(self) -> Term:
         """The narrow type is one that this form of cvt lists."""
-        return self.format.one_of(*self.formats)
+        return self.narrow.one_of(self.formats)
 
     @target
     def least_target(self) -> Like:
@@ -89,7 +100,7 @@ class Narrowing(PackedConversion):
     dstTy = FormatAttr(earlier_names=("type",))
 
     @property
-    def format(self) -> Term:
+    def narrow(self) -> FormatAttr:
         return self.dstTy
 
 
@@ -273,7 +284,7 @@ class Widening(PackedConversion):
     src = Operand(OneOf(BYTES))
 
     @property
-    def format(self) -> Term:
+    def narrow(self) -> FormatAttr:
         return self.srcType
 
 

@@ -151,7 +151,10 @@ class MmaSpSync(SparseMma):
 
     @rule(SPARSE)
     def c_type_suits_multiplicands(self) -> Term:
-        """C is s32 for integers and f32 for floats; f16 too for f16 and with f8f6f4."""
+        """C is s32 for integers and f32 for floats; f16 too for f16 and with f8f6f4.
+
+        On sm_120a ptxas also takes f16 for e4m3 and e5m2 with no kind, which the ISA's syntax does not list.
+        """
         return implies(self.has_multiplicand, among((self.kind, self.c_type), ACCUMULATES_IN))
 
     @rule(SPARSE)

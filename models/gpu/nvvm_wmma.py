@@ -1,0 +1,180 @@
+"""The `gpu.subgroup_mma_*` ops that become `wmma` instructions."""
+
+from formal.lang import (
+    COMPUTED,
+    PTX,
+    BoolAttr,
+    IntAttr,
+    Like,
+    LowerOp,
+    Operand,
+    Result,
+    Term,
+    among,
+    assumes,
+    choose,
+    lowering,
+    may_reject,
+    rule,
+)
+from formal.models.gpu.nvvm_fragments import GPU, MATRICES, Fragment, ToNvvm
+from formal.models.nvgpu.memref import Indexed, MemRef
+from formal.models.nvvm.fragments import register_for
+from formal.models.nvvm.wmma import ACCUMULATES_IN, WmmaLoad, WmmaMma, WmmaStore, fragment_registers, operand_runs
+
+# A matrix's element type: the memref's, which is signless.
+STORED_AS = {"f16": "f16", "f32": "f32", "i32": "i32", "si8": "i8", "ui8": "i8", "f64": "f64"}
+
+
+def layout(transposed: Term) -> Term:
+    return choose(transposed, "col", "row")
+
+
+class Access(ToNvvm, Indexed):
+    """What a load and a store share."""
+
+    leadDimension = IntAttr(64)
+    transpose = BoolAttr()
+
+    @property
+    def fragment(self) -> Fragment:
+        raise NotImplementedError
+
+    @assumes
+    def memory_holds_the_elements(self) -> Term:
+        """The memref only gives an address, so one of other elements adds nothing."""
+        return self.memref.element == self.fragment.element.mapped(STORED_AS)
+
+    @rule(PTX("Matrix Storage for WMMA"))
+    def rows_are_contiguous(self) -> Term:
+        """The elements of a row, or of a column if transposed, are next to each other in memory."""
+        return ~self.memref.gaps
+
+    @rule(PTX("wmma.load and wmma.store"))
+    def stride_fits_32_bits(self) -> Term:
+        """The stride is a 32-bit integer."""
+        return self.leadDimension.between(-(2**31), 2**31 - 1)
+
+    @may_reject
+    def doubles(self) -> Term:
+        """The matrix type need not take f64."""
+        return self.fragment.element == "f64"
+
+    def fields(self, registers: str) -> dict[str, Like]:
+        """The NVVM op's fields, given the name of its operand or result that holds the registers."""
+        fragment = self.fragment
+        matrix = fragment.use.mapped(MATRICES)
+        return {
+            **fragment.shape,
+            "layout": layout(self.transpose),
+            "eltype": fragment.ptx_type,
+            "frag": matrix,
+            "ptr": self.memref.pointer,
+            f"{registers}.count": fragment_registers(matrix, fragment.ptx_type, *fragment.shape.values()).count,
+            f"{registers}.element": register_for(fragment.ptx_type),
+        }
+
+
+class LoadMatrix(Access):
+    """Load a subgroup's matrix, with `wmma.load`."""
+
+    name = "gpu.subgroup_mma_load_matrix"
+
+    srcMemref = Operand(MemRef(*STORED_AS.values()))
+    res = Result(Fragment())
+
+    @property
+    def memref(self) -> MemRef:
+        return self.srcMemref
+
+    @property
+    def fragment(self) -> Fragment:
+        return self.res
+
+    @lowering
+    def nvvm_op(self) -> LowerOp:
+        return LowerOp(WmmaLoad, self.fields("res"), operands=(COMPUTED, self.leadDimension))
+
+
+class StoreMatrix(Access):
+    """Store a subgroup's accumulator, with `wmma.store`."""
+
+    name = "gpu.subgroup_mma_store_matrix"
+
+    src = Operand(Fragment())
+    dstMemref = Operand(MemRef(*STORED_AS.values()))
+
+    @property
+    def memref(self) -> MemRef:
+        return self.dstMemref
+
+    @property
+    def fragment(self) -> Fragment:
+        return self.src
+
+    @rule(PTX("wmma.store"))
+    def only_accumulators_are_stored(self) -> Term:
+        """The matrix is a COp."""
+        return self.src.use == "COp"
+
+    @lowering
+    def nvvm_op(self) -> LowerOp:
+        return LowerOp(WmmaStore, self.fields("args"), operands=(COMPUTED, self.src, self.leadDimension))
+
+
+class Compute(ToNvvm):
+    """C += A·B on a subgroup's matrices, with `wmma.mma`."""
+
+    name = "gpu.subgroup_mma_compute"
+
+    a_transpose = BoolAttr()
+    b_transpose = BoolAttr()
+    opA = Operand(Fragment())
+    opB = Operand(Fragment())
+    opC = Operand(Fragment())
+    res = Result(Fragment())
+
+    @assumes
+    def wmma_has_the_types(self) -> Term:
+        """Other targets multiply other types, so those are not the verifier's to refuse."""
+        return (self.opB.element == self.opA.element) & among((self.opA.ptx_type, self.opC.ptx_type), ACCUMULATES_IN)
+
+    @rule(GPU("compute"))
+    def operands_are_a_b_c(self) -> Term:
+        """The operands are an AOp, a BOp and a COp, in that order."""
+        return (self.opA.use == "AOp") & (self.opB.use == "BOp") & (self.opC.use == "COp")
+
+    @rule(GPU("compute"))
+    def shapes_multiply(self) -> Term:
+        """A is m×k, B is k×n, and C is m×n."""
+        a, b, c = self.opA, self.opB, self.opC
+        return (b.rows == a.columns) & (c.rows == a.rows) & (c.columns == b.columns)
+
+    @rule(GPU("compute"))
+    def result_is_like_c(self) -> Term:
+        """The result has the type of C."""
+        return self.res.equals(self.opC)
+
+    @may_reject
+    def doubles(self) -> Term:
+        """The matrix type need not take f64."""
+        return self.opA.element == "f64"
+
+    @lowering
+    def nvvm_op(self) -> LowerOp:
+        a_type, c_type, shape = self.opA.ptx_type, self.opC.ptx_type, self.opA.shape
+        runs = operand_runs(a_type, c_type, *shape.values())
+        return LowerOp(
+            WmmaMma,
+            {
+                **shape,
+                "layoutA": layout(self.a_transpose),
+                "layoutB": layout(self.b_transpose),
+                "eltypeA": a_type,
+                "eltypeB": c_type,
+                **{f"args.{part}": value for part, value in runs.items()},
+                "res.count": fragment_registers("c", c_type, *shape.values()).count,
+                "res.element": register_for(c_type),
+            },
+            operands=(self.opA, self.opB, self.opC),
+        )
