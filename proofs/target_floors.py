@@ -32,6 +32,7 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
         return None
     target, stated = in_words(trial.target), seen.model.floor(probe.config)
     floor = in_words(next(t.target for t in probe.trials if t.place == "floor"))
+    is_below = trial.place in ("older-gpu", "older-ptx")
     objection = selection if selection.refusal else assembly
 
     def fault(group: str, summary: str, expected: str, shown: Reply, kind: Kind = "accepted-illegal") -> Fault:
@@ -54,11 +55,11 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
         summary = "the target check refuses a target for which llc and ptxas take the op"
         return fault("target/check-too-strict", summary, "accepted", check)
     if not objection.refusal:
-        if not stated or trial.place not in ("older-gpu", "older-ptx"):
+        if not (stated and is_below):
             return None
         summary = "every tool takes it below the model's floor: that floor is too high, or nothing checks it"
         return fault("target/floor-too-high", summary, f"an error below {floor}", assembly)
-    if not assembly.refusal:
+    if not assembly.refusal and not is_below:
         summary = "llc cannot select it for a target for which ptxas takes the instruction"
         return fault("target/not-selected", summary, ", ".join(probe.trace.assembly), selection)
     if not selection.refusal and probe.trace.instruction.startswith("llvm."):

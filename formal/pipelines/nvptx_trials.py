@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from textwrap import indent
 
@@ -76,12 +76,20 @@ class Bench:
         if gpus and self.assembles(code, ladder.at_least(gpus[-1], newest)):
             gpu = gpus[bisect_left(gpus[:-1], True, key=lambda g: self.assembles(code, ladder.at_least(g, newest)))]
         least = ladder.at_least(gpu, ladder.version_of(guess))
-        if self.assembles(code, least):
+        return self._first_version(least, home, lambda target: self.assembles(code, target)) or home
+
+    def least_selected(self, ir: Module, floor: Target, home: Target) -> Target:
+        """The floor, with a later PTX version if only that keeps `llc` from it. `ptxas` is lax about some versions."""
+        return self._first_version(floor, home, lambda target: not self.unselected(ir, target)) or floor
+
+    def _first_version(self, least: Target, home: Target, works: Callable[[Target], bool]) -> Target | None:
+        """The first target that works, with the GPU of `least` and a version from its own up to that of `home`."""
+        if self.knows(least) and works(least):
             return least
-        later = [ladder.at_least(gpu, v) for v in ladder.VERSIONS if ladder.version_of(least) < v < newest]
-        later = [target for target in later if self.knows(target)]
-        position = bisect_left(later, True, key=lambda target: self.assembles(code, target))
-        return [*later, ladder.at_least(gpu, newest)][position]
+        versions = [v for v in ladder.VERSIONS if ladder.version_of(least) < v <= ladder.version_of(home)]
+        later = [ladder.at_least(least.sm, version) for version in versions]
+        position = bisect_left(later, True, key=lambda target: self.knows(target) and works(target))
+        return later[position] if position < len(later) else None
 
     def trials(self, config: Config, code: Module, places: Mapping[Target, Place]) -> tuple[Trial, ...]:
         """The configuration on its own at each target. `code` is its assembly for a target that has it."""

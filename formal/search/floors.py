@@ -99,8 +99,10 @@ def _groups(bench: Bench, model: Model, followed: Sequence[Probe]) -> Iterator[_
             demands = bench.demands(code)
             for demand in dict.fromkeys(demands.values()):
                 alike = {index: configs[index] for index in demands if demands[index] == demand}
-                first = code.only([min(alike)])
-                floor = home if model.floor(members[0]) else bench.least_assembled(first, demand, home)
+                first, floor = [min(alike)], home
+                if not model.floor(members[0]):
+                    floor = bench.least_assembled(code.only(first), demand, home)
+                    floor = bench.least_selected(ir.only(first), floor, home)
                 yield _Group(alike, ir.only(alike), code.only(alike), floor)
 
 
