@@ -1,10 +1,12 @@
 """`explain`: why a configuration is legal or not, and what becomes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from formal.catalog import load_models
 from formal.checking.one_op import one_model
@@ -119,7 +121,13 @@ def explain_file(
         used = {op.name for op in parsed.ops}
         wanted = [op for op in load_models(models).values() if used & {op.name, *op.earlier_names}]
         bound = [held_to(model, target) for op in wanted if (model := bind(op, source.dialect))]
-        ops = [_in_file(model, op, source) for op in parsed.ops for model in bound if model.definition.name == op.name]
+        explained = cache(lambda model, config: _explanation(model, model.space.named(config), source))
+        ops = [
+            _in_file(model, op, source, explained)
+            for op in parsed.ops
+            for model in bound
+            if model.definition.name == op.name
+        ]
         return FileExplanation(_llvm(source), tuple(ops), tuple(parsed.stops))
 
 
@@ -127,15 +135,17 @@ def _llvm(source: Source) -> Llvm:
     return Llvm(source.version, source.kind, source.place)
 
 
-def _in_file(model: Model, op: GenericOp, source: Source) -> Explanation:
+def _in_file(
+    model: Model, op: GenericOp, source: Source, explained: Callable[[Model, Config], Explanation]
+) -> Explanation:
     try:
         config = configuration(model, op)
     except Unmodelled as error:
         return Explanation(model.key, _llvm(source), "unmodelled", line=op.line, reason=str(error))
-    return _explanation(model, model.space.named(config), source, op.line)
+    return replace(explained(model, config), line=op.line)
 
 
-def _explanation(model: Model, given: dict[str, Value], source: Source, line: int | None = None) -> Explanation:
+def _explanation(model: Model, given: dict[str, Value], source: Source) -> Explanation:
     around = Completions(model.space, given)
     config = around.least_broken([rule.term for rule in model.rules])
     if config is None:
@@ -157,7 +167,6 @@ def _explanation(model: Model, given: dict[str, Value], source: Source, line: in
         target="" if broken else model.floor(config),
         fragments=_fragments(model, config),
         observed=_observed(model, config, source),
-        line=line,
     )
 
 

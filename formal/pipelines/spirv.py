@@ -76,7 +76,7 @@ class Spirv(Pipeline):
                 text += f" {operand}" if in_mask else f" {{{{%([a-z]+_{operand}|{boolean})}}}}"
             else:
                 text, in_mask = f"{text}{'|' if in_mask else ' '}{literal(operand)}", True
-        return [*(f"[[{p.name[1:]}:%[0-9]+]] = OpFunctionParameter" for p in parameters), text + "{{$}}"]
+        return [*(f"[[{p.name[1:]}:%[0-9]+]] = OpFunctionParameter" for p in parameters), text + "{{( None)?$}}"]
 
     def validations(self, trace: Trace) -> list[str]:
         return [shell_command([Serialize(), Validate()])]

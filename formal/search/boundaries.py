@@ -1,11 +1,11 @@
 """The different ways to break one rule, and for each the configuration that only just does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from formal.lang.model import Model, Rule
 from formal.logic.evaluate import evaluator
-from formal.logic.terms import Config, Term, all_of, choose, conjuncts, fields_of, lift
+from formal.logic.terms import Config, Term, all_of, choose, conjuncts, lift
 from formal.search.variety import plainness
 
 
@@ -18,17 +18,31 @@ class _Way:
     margin: Term
 
 
-def boundary_witnesses(model: Model, rule: Rule, configs: Sequence[Config]) -> dict[Config, str]:
-    """Of configurations that break the rule alone, the closest and plainest for each way, with its label."""
-    fields = model.space.fields
-    ways = list(_ways(rule.term))
-    margins = map(evaluator(fields, [choose(way.condition, way.margin) for way in ways]), configs)
-    found: dict[Config, str] = {}
-    for way, column in zip(ways, zip(*margins, strict=True), strict=False):
-        if (smallest := min((margin for margin in column if isinstance(margin, int)), default=None)) is not None:
-            closest = (config for config, margin in zip(configs, column, strict=True) if margin == smallest)
-            found.setdefault(min(closest, key=lambda config: (plainness(fields, config), repr(config))), way.label)
-    return found
+class Boundaries:
+    """Picks witnesses that look like the `legal` configurations in all but what they break."""
+
+    def __init__(self, model: Model, legal: Iterable[Config]) -> None:
+        self._fields = model.space.fields
+        self._familiar = [set(column) for column in zip(*legal, strict=True)]
+        self._ways = {rule: list(_ways(rule.term)) for rule in model.rules}
+        self._margins = {
+            rule: evaluator(self._fields, [choose(way.condition, way.margin) for way in ways])
+            for rule, ways in self._ways.items()
+        }
+
+    def witnesses(self, rule: Rule, configs: Sequence[Config]) -> dict[Config, str]:
+        """Of configurations that break the rule alone, the closest and plainest for each way, with its label."""
+        found: dict[Config, str] = {}
+        columns = zip(*map(self._margins[rule], configs), strict=True)
+        for way, column in zip(self._ways[rule], columns, strict=False):
+            if (smallest := min((margin for margin in column if isinstance(margin, int)), default=None)) is not None:
+                closest = [config for config, margin in zip(configs, column, strict=True) if margin == smallest]
+                found.setdefault(min(closest, key=self.oddness), way.label)
+        return found
+
+    def oddness(self, config: Config) -> tuple[int, tuple[int, ...], str]:
+        strange = sum(value not in values for value, values in zip(config, self._familiar, strict=False))
+        return strange, plainness(self._fields, config), repr(config)
 
 
 def _ways(term: Term) -> Iterator[_Way]:
@@ -52,7 +66,7 @@ def _ways(term: Term) -> Iterator[_Way]:
 
 
 def _exceeds(larger: Term, smaller: Term) -> _Way:
-    label = next(iter(fields_of(larger) | fields_of(smaller)), "")
+    label = ""
     if larger.op == "var":
         label = f"{larger.data.name} too large"
     elif smaller.op == "var":

@@ -13,7 +13,7 @@ from formal.logic.describe import describe
 from formal.logic.listing import Listing
 from formal.logic.solver import Solver
 from formal.logic.terms import Config, Term, Value, all_of, lift
-from formal.search.boundaries import boundary_witnesses
+from formal.search.boundaries import Boundaries
 from formal.search.holes import accepting_holes, crashing_holes, refusals_of
 from formal.search.neighbours import Neighbours
 from formal.search.prober import Prober
@@ -25,6 +25,7 @@ MOST_EXHAUSTIVE = 2_000_000
 _STEPS = 1_000_000
 # An integer with more values than this is tried only at its boundaries.
 _WIDEST = 64
+_SIMPLIFYING_STEPS = 4
 # So few legal configurations all go down the pipeline, even if most of them crash it.
 _FEW = 24
 
@@ -163,10 +164,35 @@ class Search:
         self._verify_some(map(neighbours.wide, [*accepted_first, *legal[representatives:]]), effort.wide_neighbours)
         self._verify_some(map(neighbours.near, legal), effort.near_neighbours)
         self._prober.verify(everything.draws(effort.random_sample, self._random))
+        self._simplify_witnesses(neighbours)
         expanded: set[tuple[str, int]] = set()
         while fresh := [hole for hole in self._holes() if hole not in expanded]:
             expanded.update(fresh)
             self._prober.verify(self._shuffled(c for hole in fresh for c in self._around(neighbours, *hole)))
+
+    def _witnesses(self, boundaries: Boundaries, among: dict[int, list[Config]]) -> dict[int, list[Config]]:
+        """For each rule's bit, those of the configurations that are its negative tests."""
+        answers, seen = self._prober.answers, self._prober.seen
+        unrelated = refusals_of(Probe(c, *answers[c]) for verdict in seen for c in seen[verdict].get(0, []))
+        chosen = {}
+        for index, rule in enumerate(self._model.rules):
+            tried = (c for c in among.get(1 << index, []) if c in answers)
+            refused = [c for c in tried if answers[c][0] == "rejected" and answers[c][1] not in unrelated]
+            chosen[1 << index] = list(boundaries.witnesses(rule, refused))
+        return chosen
+
+    def _simplify_witnesses(self, neighbours: Neighbours) -> None:
+        """Step from each negative test to plainer ones, so that it shows little besides its fault."""
+        boundaries = Boundaries(self._model, self._legal[0])
+        oddness, broken = boundaries.oddness, self._model.broken
+        best: dict[int, list[Config]] = self._prober.seen["rejected"]
+        for _ in range(_SIMPLIFYING_STEPS):
+            best = self._witnesses(boundaries, best)
+            for bits, configs in best.items():
+                configs += [
+                    n for c in configs for n in neighbours.wide(c) if broken(n) == bits and oddness(n) < oddness(c)
+                ]
+            self._prober.verify(chain.from_iterable(best.values()))
 
     def _verify_some(self, groups: Iterable[Iterator[Config]], budget: int) -> None:
         unseen = (config for config in chain.from_iterable(groups) if config not in self._prober.answers)
@@ -239,9 +265,8 @@ class Search:
             others = [config for config in others if prober.answers[config][1] not in unrelated]
             kept += [*prober.seen[verdict][bits], *self._boundary(prober.seen[verdict][bits], others)]
         kept += self._refusals()
-        for index, rule in enumerate(self._model.rules):
-            refused = [c for c in prober.seen["rejected"].get(1 << index, []) if prober.answers[c][1] not in unrelated]
-            kept += boundary_witnesses(self._model, rule, refused)
+        familiar = Boundaries(self._model, (config for config in kept if not self._model.broken(config)))
+        kept += chain.from_iterable(self._witnesses(familiar, prober.seen["rejected"]).values())
         # In order, like configurations stand together, and a record compresses far better.
         ordered = sorted(set(kept), key=repr)
         return Observations(

@@ -49,7 +49,9 @@ class Live(Source):
         return self.tools.once(("table", chosen.table_name), lambda: chosen.table(self.tools))
 
     def probe(self, model: Model, config: Config) -> Probe:
-        return Search(self.tools, model, Extent(), self._progress).one(config)
+        return self.tools.once(("search", model), lambda: Search(self.tools, model, Extent(), self._progress)).one(
+            config
+        )
 
     def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
         found = spellings(self.tools, Writer(model, pipeline_named(model.pipeline).frame), probes)

@@ -9,12 +9,12 @@ from functools import cache
 import msgspec
 
 from formal.facts import Observations, Probe
-from formal.lang.model import Model, Rule
+from formal.lang.model import Rule
 from formal.logic.terms import Config, Value
 from formal.logic.where import spell
 from formal.proofs import lowering_faithful
 from formal.proofs.theorem import Behaviour
-from formal.search.boundaries import boundary_witnesses
+from formal.search.boundaries import Boundaries
 from formal.search.holes import refusals_of
 from formal.search.variety import plainness
 from formal.sources.base import Source
@@ -54,11 +54,9 @@ def with_spellings(seen: Behaviour, source: Source) -> Observations:
     return msgspec.structs.replace(seen.observations, probes=probes)
 
 
-def diagnostic_of(model: Model, message: str) -> str:
-    """A message without the op's values, which is what its instances have in common."""
-    values = {value for field in model.space.fields for value in field.values if isinstance(value, str)}
-    words = re.sub(r"\w+", lambda word: "…" if word[0] in values else word[0], message)
-    return re.sub(r"…(, …)+", "…", normalised(words))
+def diagnostic_of(message: str) -> str:
+    """A message without its numbers and types, which is what its instances have in common."""
+    return re.sub(r"…(, …)+", "…", normalised(re.sub(r"\b[a-z]+\d\w*", "…", message)))
 
 
 def identifier(*words: str) -> str:
@@ -67,24 +65,25 @@ def identifier(*words: str) -> str:
 
 def _negative(seen: Behaviour) -> Iterator[Case]:
     model, unrelated = seen.model, refusals_of(seen.legal)
-    rejected = {
-        bits: [probe for probe in _plainest_first(model, probes) if probe.verdict == "rejected"]
-        for bits, probes in seen.by_broken_rules.items()
-    }
+    boundaries = Boundaries(model, (probe.config for probe in seen.legal))
+    mistaken = refusals_of(probe for probe in seen.legal if seen.could_lower(probe.config))
+    rejected = {bits: [p for p in probes if p.verdict == "rejected"] for bits, probes in seen.by_broken_rules.items()}
     diagnostics: set[str] = set()
-    common = cache(lambda message: diagnostic_of(model, message))
+    common = cache(diagnostic_of)
     for index, rule in enumerate(model.rules):
-        witnesses = {probe.config: probe for probe in rejected.get(1 << index, []) if probe.message not in unrelated}
-        for config, label in boundary_witnesses(model, rule, list(witnesses)).items():
+        own = rejected.get(1 << index, [])
+        # What is also said of legal configurations does not show that the rule is checked, if some witness escapes.
+        enforced = own if len(own) == len(seen.by_broken_rules.get(1 << index, [])) else []
+        witnesses = {probe.config: probe for probe in [p for p in own if p.message not in unrelated] or enforced}
+        for config, label in boundaries.witnesses(rule, list(witnesses)).items():
             diagnostics.add(common(witnesses[config].message))
             yield Case(identifier("breaks", rule.name, label), witnesses[config], [rule])
-    # A legal configuration is refused rightly only if the release need not take it.
-    rejected[0] = [probe for probe in rejected.get(0, []) if not seen.could_lower(probe.config)]
     for bits in sorted(rejected, key=lambda bits: (bits.bit_count(), bits)):
         rules = model.rules_in(bits)
         name = f"breaks {' and '.join(rule.name for rule in rules[:3])}" if rules else "unsupported by this release"
-        for probe in rejected[bits]:
-            if (diagnostic := common(probe.message)) not in diagnostics:
+        for probe in sorted(rejected[bits], key=lambda probe: boundaries.oddness(probe.config)):
+            # A wrong refusal is a finding, and has a file of its own.
+            if probe.message not in mistaken and (diagnostic := common(probe.message)) not in diagnostics:
                 diagnostics.add(diagnostic)
                 yield Case(identifier(name), probe, rules)
 
@@ -95,7 +94,8 @@ def _positive(seen: Behaviour) -> list[Case]:
     if model.instruction is None:
         return []
     wrong = {fault.probe.config for fault in lowering_faithful.counterexamples(seen) if fault.probe}
-    right = _plainest_first(model, (p for p in seen.legal if p.trace and not p.trace.failure and p.config not in wrong))
+    right = [probe for probe in seen.legal if probe.trace and not probe.trace.failure and probe.config not in wrong]
+    right.sort(key=lambda probe: plainness(model.space.fields, probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
     for probe in right:
         by_instruction[model.expected(probe.config).instruction].append(probe)
@@ -112,10 +112,6 @@ def _positive(seen: Behaviour) -> list[Case]:
     named = [(model.expected(config).instruction, detail, probe) for config, (probe, detail) in chosen.items()]
     named.sort(key=lambda entry: (re.sub(r"\d+", lambda number: number[0].zfill(20), entry[0]), entry[1]))
     return [Case(identifier(name.removeprefix("llvm."), detail), probe) for name, detail, probe in named]
-
-
-def _plainest_first(model: Model, probes: Iterable[Probe]) -> list[Probe]:
-    return sorted(probes, key=lambda probe: plainness(model.space.fields, probe.config))
 
 
 def _named_apart(cases: Iterable[Case]) -> list[Case]:

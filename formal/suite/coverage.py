@@ -62,9 +62,9 @@ def missing(model: Model, cases: Cases, uses: Iterable[Use], same: Callable[[str
 
 def _rules_tested(model: Model, bits: int, errors: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
     """An op that breaks several rules tests only those whose diagnostic it expects."""
-    expected = [diagnostic_of(model, error.removeprefix("op ")) for error in errors if error]
+    expected = [diagnostic_of(error.removeprefix("op ")) for error in errors if error]
     for rule in (rules := model.rules_in(bits)):
-        own = [diagnostic_of(model, case.probe.message) for case in cases if list(case.rules) == [rule]]
+        own = [diagnostic_of(case.probe.message) for case in cases if list(case.rules) == [rule]]
         if len(rules) == 1 or any(part in whole for part in expected for whole in own):
             yield rule.name
 
