@@ -55,6 +55,8 @@ def normalised(message: str) -> str:
     """A diagnostic without the values that it quotes, so that its instances group together."""
     message = re.sub(r"^'[\w.]+' op ", "", message)
     message = re.split(r"; | but |, however ", message)[0]
+    # A long list of allowed types grows from one release to the next.
+    message = re.sub(r"(#\d+ must be) .{80,}", r"\1 of another type", message)
     message = message.partition(": ")[0] if len(message) > 90 else message
     message = re.sub(r"llvm\.[\w.]+\d[\w.]*|'[^']*[\d<!][^']*'|![\w.]+<.*>|vector<[^>]*>", "…", message)
     return re.sub(r"-?\d+", "N", message)
