@@ -46,7 +46,7 @@ class ModulePasses(Passes):
 
 @dataclass(frozen=True)
 class GpuNvvm(Nvptx):
-    def _lowering(self, writer: Writer) -> list[Stage]:
+    def lowering(self, writer: Writer, target: str) -> list[Stage]:
         op = writer.model.definition.name
         return [
             Edit("sed", ("-E", _ENCLOSE), _units(r"gpu\.module", r"\} \}")),
