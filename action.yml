@@ -1,0 +1,59 @@
+name: formal
+description: Hold a build of LLVM to the legality rules of MLIR's GPU ops
+
+inputs:
+  llvm:
+    description: An install prefix or a build tree, or a release number to fetch
+    required: true
+  ops:
+    description: Names, globs or dialects, separated by spaces. By default, every modelled op
+    default: ""
+  baseline:
+    description: A baseline file, whose findings do not fail the job
+    default: ""
+  changed:
+    description: A revision. Only the ops that the changes since then can touch are checked
+    default: ""
+  arguments:
+    description: Further options of `formal check`, separated by spaces
+    default: ""
+
+outputs:
+  sarif:
+    description: The path of the SARIF report
+    value: ${{ runner.temp }}/formal.sarif
+  junit:
+    description: The path of the JUnit report
+    value: ${{ runner.temp }}/formal.xml
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+    - name: Install formal
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/formal"
+        "$RUNNER_TEMP/formal/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" \
+          "${GITHUB_ACTION_PATH}[ptxas]"
+    - name: formal check
+      shell: bash
+      # Inputs reach the script as variables, so the shell never runs them.
+      env:
+        LLVM: ${{ inputs.llvm }}
+        OPS: ${{ inputs.ops }}
+        BASELINE: ${{ inputs.baseline }}
+        CHANGED: ${{ inputs.changed }}
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        read -ra words <<< "${OPS//$'\n'/ } ${ARGUMENTS//$'\n'/ }"
+        "$RUNNER_TEMP/formal/bin/formal" check "${words[@]}" "--llvm=${LLVM:?the input llvm is required}" \
+          ${BASELINE:+"--baseline=$BASELINE"} ${CHANGED:+"--changed=$CHANGED"} \
+          --write "sarif=$RUNNER_TEMP/formal.sarif" --write "junit=$RUNNER_TEMP/formal.xml" \
+          --write "markdown=$GITHUB_STEP_SUMMARY"
