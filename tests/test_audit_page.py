@@ -1,0 +1,176 @@
+"""The audit in a real browser."""
+
+import shutil
+
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import expect, sync_playwright
+
+import formal
+from formal.checking.auditing import audit
+from formal.findings.finding import Reproducer
+from formal.reports.html import as_html
+from formal.sources import in_ci
+
+UNSIGNED = "nvgpu.mma.sync/wrong-output/uN-as-sN"
+LARGEST_PAGE = 5_000_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None and not in_ci():
+        pytest.skip("chromium is not installed")
+    assert chromium, "CI must install chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def audited():
+    return audit(["nvvm.convert.float.to.tf32", "nvvm.mma.sync", "nvgpu.mma.sync"], formal.Selection(record=22))
+
+
+@pytest.fixture
+def visit(browser, audited, tmp_path):
+    """Open a page from a file, and see afterwards that it raised no error and asked for nothing else."""
+    context = browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"])
+    page, file, trouble = context.new_page(), tmp_path / "audit.html", []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda request: request.url.startswith(file.as_uri()) or trouble.append(request.url))
+
+    def go(fragment="", shown=audited):
+        if not file.exists():
+            file.write_text(as_html(shown), encoding="utf-8")
+        page.goto(f"{file.as_uri()}#{fragment}")
+        return page
+
+    yield go
+    context.close()
+    assert trouble == []
+
+
+def with_first_finding(audited, op, **changes):
+    findings = list(audited.report.findings)
+    index = next(index for index, finding in enumerate(findings) if finding.op == op)
+    findings[index] = replace(findings[index], **changes)
+    return replace(audited, report=replace(audited.report, findings=tuple(findings))), findings[index]
+
+
+def test_the_overview_puts_the_worst_first(visit):
+    expect(visit().locator(".op h2")).to_have_text(["nvgpu.mma.sync", "nvvm.mma.sync", "nvvm.convert.float.to.tf32"])
+
+
+def test_a_new_finding_goes_before_all_known_ones(visit, audited):
+    page = visit(shown=with_first_finding(audited, "nvvm.mma.sync", known=False)[0])
+    expect(page.locator(".op h2").first).to_have_text("nvvm.mma.sync")
+    page.get_by_label("State").select_option("new")
+    expect(page.locator(".findings > li")).to_have_count(1)
+
+
+def test_search_and_filters(visit, audited):
+    page = visit("view=findings")
+    page.get_by_label("Kind").select_option("crash")
+    crashes = sum(finding.kind == "crash" for finding in audited.report.findings)
+    expect(page.locator("#matches")).to_have_text(f"{crashes} of {len(audited.report.findings)} findings")
+    page.get_by_label("Kind").select_option("")
+    page.keyboard.press("/")
+    page.keyboard.type("UI8 lowered as")
+    expect(page.locator(".findings > li")).to_contain_text(["u8 is lowered as s8"])
+    page.keyboard.type(" nonsense")
+    expect(page.locator(".findings > li")).to_have_count(0)
+
+
+def test_a_link_opens_one_finding_whose_parts_can_be_copied(visit, audited):
+    finding = next(finding for finding in audited.report.findings if finding.id == UNSIGNED)
+    page = visit(f"finding={UNSIGNED}")
+    expect(page.locator(".sides pre")).to_have_text([finding.expected, finding.got])
+    expect(page.get_by_label("22: found")).to_be_visible()
+    copied = []
+    for index, name in ((0, "Copy the reproducer"), (2, "Copy the bug report")):
+        page.get_by_role("button", name=name).click()
+        expect(page.locator("article [role=status]").nth(index)).to_have_text("copied")
+        copied.append(page.evaluate("navigator.clipboard.readText()"))
+    assert copied[0] == finding.reproducer.mlir
+    assert f"```mlir\n{finding.reproducer.mlir}```" in copied[1]
+
+
+def test_a_link_to_nothing_says_so(visit):
+    expect(visit("finding=a+b%").locator("main")).to_contain_text("does not have the finding a+b%")
+
+
+def test_an_op_shows_its_rules_entries_and_definition(visit):
+    main = visit("op=nvvm.mma.sync").locator("main")
+    expect(main.locator(".rules tr", has_text="layouts_are_row_col")).to_contain_text("requires layoutA")
+    expect(main.locator(".columns")).to_contain_text("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e4m3.f32")
+    expect(main).to_contain_text("Example 1 of its description fails")
+    expect(visit("view=definitions").locator("main")).to_contain_text(
+        "No accepted configuration uses these cases of rnd"
+    )
+
+
+def test_the_keyboard_alone_gets_from_the_overview_into_a_cell(visit):
+    page = visit()
+
+    def tab_to(selector):
+        for _ in range(20):
+            page.keyboard.press("Tab")
+            if page.locator(f"{selector}:focus").count():
+                return
+        raise AssertionError(f"Tab never reached {selector}")
+
+    page.keyboard.press("/")
+    page.keyboard.type("float.to.tf32")
+    tab_to(".op h2 a")
+    page.keyboard.press("Enter")
+    tab_to(".grid button")
+    for key in ("ArrowDown", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#cell h2")).to_have_text("rnd rz, sat satfinite")
+    expect(page.locator("#cell")).to_contain_text("llvm.nvvm.f2tf32.rz.relu.satfinite")
+
+
+def test_a_cell_says_in_signs_and_words_what_its_colour_says(visit):
+    page = visit("op=nvgpu.mma.sync")
+    assert all("✗" in text for text in page.locator(".grid button.bad").all_inner_texts())
+    assert not any("✗" in text for text in page.locator(".grid button:not(.bad)").all_inner_texts())
+    cell = page.get_by_role("button", name="16×8×32, matrixA.element ui8:")
+    assert "lowering disagrees" in cell.get_attribute("aria-label")
+
+
+def test_light_and_dark(visit):
+    page = visit()
+    white, dark = "rgb(255, 255, 255)", "rgb(20, 23, 28)"
+    expect(page.locator("body")).to_have_css("background-color", white)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    page.get_by_role("button", name="Light or dark").click()
+    expect(page.locator("body")).to_have_css("background-color", white)
+
+
+def test_tool_output_stays_text(visit, audited):
+    text = "</script><!--<script><img src=x onerror=alert(1)> $data &amp;"
+    fields = {"summary": text, "got": text, "where": text, "reproducer": Reproducer(text, text, text)}
+    shown, finding = with_first_finding(audited, "nvvm.mma.sync", **fields)
+    for fragment in ("", "view=findings", "op=nvvm.mma.sync", f"finding={finding.id}"):
+        page = visit(fragment, shown)
+        expect(page.locator("main")).to_contain_text(text)
+        expect(page.locator("img")).to_have_count(0)
+
+
+def test_all_of_nvvm_is_small_enough_and_every_page_draws(visit, tmp_path):
+    everything = audit(["nvvm"], formal.Selection(record=22))
+    page = visit(shown=everything)
+    assert (tmp_path / "audit.html").stat().st_size <= LARGEST_PAGE
+    expect(page.locator(".op")).to_have_count(len(everything.report.ops))
+    headings = page.evaluate(
+        """() => [...document.querySelectorAll("main a")].map((link) => {
+            history.replaceState(null, "", link.hash);
+            draw();
+            document.querySelector(".grid button")?.click();
+            return document.querySelector("h1").textContent;
+        })"""
+    )
+    assert len(headings) == len(everything.report.ops) + len(everything.report.findings)
+    assert "Not found" not in headings
