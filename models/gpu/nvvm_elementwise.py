@@ -2,24 +2,21 @@
 
 from formal.lang import (
     UNDEFINED,
-    EnumAttr,
     Instruction,
     Like,
     OneOf,
     Operand,
-    Reader,
     Result,
-    Scope,
     Term,
     assumes,
     choose,
     joined,
     lowering,
-    rule,
     sm,
     target,
 )
-from formal.models.gpu.nvvm_fragments import GPU, Fragment, ToNvvm
+from formal.models.gpu.matrix import ConstantRules, ElementwiseRules
+from formal.models.gpu.nvvm_fragments import Fragment, ToNvvm
 
 # An operation: the LLVM instruction that computes it, or the comparison that decides it.
 ON_FLOATS = {
@@ -27,19 +24,6 @@ ON_FLOATS = {
     "maxf": "fcmp.ogt", "minf": "fcmp.olt",
 }  # fmt: skip
 ON_INTEGERS = {"addi": "add", "subi": "sub", "muli": "mul", "divs": "sdiv", "divu": "udiv", "negates": "sub"}
-UNARY = ("negatef", "negates")
-
-
-class Fragments(Fragment):
-    """`count` fragments of one type."""
-
-    def bind(self, scope: Scope) -> None:
-        super().bind(scope)
-        self.count = scope.integer("count", (2, 1, 3), 1, 3)
-
-    def spell(self, read: Reader) -> tuple[str, ...]:
-        types: tuple[str, ...] = super().spell(read) * read(self.count)
-        return types
 
 
 class OnRegisters(ToNvvm):
@@ -49,14 +33,13 @@ class OnRegisters(ToNvvm):
         return sm(50, ptx="6.0")
 
 
-class Elementwise(OnRegisters):
+class Elementwise(OnRegisters, ElementwiseRules):
     """Apply an operation to each element of a subgroup's matrices."""
 
     name = "gpu.subgroup_mma_elementwise"
     sample = 60
 
-    opType = EnumAttr()
-    args = Operand(Fragments())
+    args = Operand(Fragment(counts=(2, 1, 3)))
     res = Result(Fragment())
 
     @assumes
@@ -70,21 +53,6 @@ class Elementwise(OnRegisters):
         ]
         return plain[0] & plain[1] & (self.opType != "extf")
 
-    @rule(GPU("elementwise"))
-    def operation_suits_elements(self) -> Term:
-        """Floating-point operations apply to floats, and integer operations to integers."""
-        return self.opType.one_of(*ON_INTEGERS) == (self.args.element == "i32")
-
-    @rule(GPU("elementwise"))
-    def operand_count(self) -> Term:
-        """A negation takes one matrix, and any other operation two."""
-        return self.args.count == choose(self.opType.one_of(*UNARY), 1, 2)
-
-    @rule(GPU("elementwise"))
-    def result_is_like_the_operands(self) -> Term:
-        """The result has the type of the operands."""
-        return self.res.equals(self.args)
-
     @lowering
     def arithmetic(self) -> Instruction:
         """An integer is negated by taking it from zero."""
@@ -92,15 +60,10 @@ class Elementwise(OnRegisters):
         return Instruction(joined(operation), operands=(choose(self.opType == "negates", 0), self.args))
 
 
-class ConstantMatrix(OnRegisters):
+class ConstantMatrix(OnRegisters, ConstantRules):
     """Fill a subgroup's matrix with one value."""
 
     name = "gpu.subgroup_mma_constant_matrix"
 
     value = Operand(OneOf("f16", "f32", "i32", "si8", "ui8"))
     res = Result(Fragment())
-
-    @rule(GPU("constant_matrix"))
-    def value_is_an_element(self) -> Term:
-        """The value has the matrix's element type."""
-        return self.res.element == self.value.type

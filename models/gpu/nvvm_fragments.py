@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from formal.lang import UNDEFINED, Citation, Op, Reader, Scope, Term, Types, all_of, among, lookup
+from formal.lang import UNDEFINED, Scope, Term, among, lookup
+from formal.models.gpu.matrix import Matrices, MatrixOp
 from formal.models.nvvm.wmma import FRAGMENTS
 
 MATRICES = {"COp": "c", "AOp": "a", "BOp": "b"}
@@ -22,23 +23,14 @@ SHAPES = {
 }
 
 
-def GPU(op: str) -> Citation:
-    return Citation("MLIR GPU dialect", f"gpu.subgroup_mma_{op}")
-
-
-class Fragment(Types):
+class Fragment(Matrices):
     """The dialect's verifiers know no target, so a matrix that `wmma` lacks is left out rather than illegal."""
 
-    def bind(self, scope: Scope) -> None:
-        self.use = scope.choice("use", MATRICES)
-        self.element = scope.choice("element", ("f16", "f32", "i32", "si8", "ui8", "f64"))
-        self.rows = scope.integer("rows", (16, 8, 32, 4), 4, 32)
-        self.columns = scope.integer("columns", (16, 8, 32, 4), 4, 32)
-        scope.require(among(self._key, SHAPES))
+    sizes, largest = (16, 8, 32, 4), 32
 
-    def spell(self, read: Reader) -> tuple[str, ...]:
-        use, element, rows, columns = map(read, self._key)
-        return (f'!gpu.mma_matrix<{rows}x{columns}x{element}, "{use}">',)
+    def bind(self, scope: Scope) -> None:
+        super().bind(scope)
+        scope.require(among(self._key, SHAPES))
 
     @property
     def _key(self) -> tuple[Term, ...]:
@@ -56,10 +48,7 @@ class Fragment(Types):
             for axis, name in enumerate("mnk")
         }
 
-    def equals(self, other: "Fragment") -> Term:
-        return all_of(mine == theirs for mine, theirs in zip(self._key, other._key, strict=True))
 
-
-class ToNvvm(Op):
+class ToNvvm(MatrixOp):
     pipeline = "gpu-nvvm"
     sample = 100

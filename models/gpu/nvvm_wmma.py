@@ -14,10 +14,10 @@ from formal.lang import (
     assumes,
     choose,
     lowering,
-    may_reject,
     rule,
 )
-from formal.models.gpu.nvvm_fragments import GPU, MATRICES, Fragment, ToNvvm
+from formal.models.gpu.matrix import ComputeRules
+from formal.models.gpu.nvvm_fragments import MATRICES, Fragment, ToNvvm
 from formal.models.nvgpu.memref import Indexed, MemRef
 from formal.models.nvvm.fragments import register_for
 from formal.models.nvvm.wmma import ACCUMULATES_IN, WmmaLoad, WmmaMma, WmmaStore, fragment_registers, operand_runs
@@ -54,11 +54,6 @@ class Access(ToNvvm, Indexed):
     def stride_fits_32_bits(self) -> Term:
         """The stride is a 32-bit integer."""
         return self.leadDimension.between(-(2**31), 2**31 - 1)
-
-    @may_reject
-    def doubles(self) -> Term:
-        """The matrix type need not take f64."""
-        return self.fragment.element == "f64"
 
     def fields(self, registers: str) -> dict[str, Like]:
         """The NVVM op's fields, given the name of its operand or result that holds the registers."""
@@ -122,15 +117,13 @@ class StoreMatrix(Access):
         return LowerOp(WmmaStore, self.fields("args"), operands=(COMPUTED, self.src, self.leadDimension))
 
 
-class Compute(ToNvvm):
+class Compute(ToNvvm, ComputeRules):
     """C += A·B on a subgroup's matrices, with `wmma.mma`."""
 
     name = "gpu.subgroup_mma_compute"
 
-    a_transpose = BoolAttr()
-    b_transpose = BoolAttr()
-    opA = Operand(Fragment())
-    opB = Operand(Fragment())
+    opA = Operand(Fragment(use="AOp"))
+    opB = Operand(Fragment(use="BOp"))
     opC = Operand(Fragment())
     res = Result(Fragment())
 
@@ -138,27 +131,6 @@ class Compute(ToNvvm):
     def wmma_has_the_types(self) -> Term:
         """Other targets multiply other types, so those are not the verifier's to refuse."""
         return (self.opB.element == self.opA.element) & among((self.opA.ptx_type, self.opC.ptx_type), ACCUMULATES_IN)
-
-    @rule(GPU("compute"))
-    def operands_are_a_b_c(self) -> Term:
-        """The operands are an AOp, a BOp and a COp, in that order."""
-        return (self.opA.use == "AOp") & (self.opB.use == "BOp") & (self.opC.use == "COp")
-
-    @rule(GPU("compute"))
-    def shapes_multiply(self) -> Term:
-        """A is m×k, B is k×n, and C is m×n."""
-        a, b, c = self.opA, self.opB, self.opC
-        return (b.rows == a.columns) & (c.rows == a.rows) & (c.columns == b.columns)
-
-    @rule(GPU("compute"))
-    def result_is_like_c(self) -> Term:
-        """The result has the type of C."""
-        return self.res.equals(self.opC)
-
-    @may_reject
-    def doubles(self) -> Term:
-        """The matrix type need not take f64."""
-        return self.opA.element == "f64"
 
     @lowering
     def nvvm_op(self) -> LowerOp:

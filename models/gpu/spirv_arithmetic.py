@@ -1,8 +1,6 @@
 """The arithmetic on `!gpu.mma_matrix`, lowered to SPV_KHR_cooperative_matrix."""
 
 from formal.lang import (
-    BoolAttr,
-    EnumAttr,
     Like,
     LowerOp,
     OneOf,
@@ -11,7 +9,6 @@ from formal.lang import (
     Result,
     Term,
     assumes,
-    choose,
     flag,
     implies,
     lowering,
@@ -19,7 +16,8 @@ from formal.lang import (
     meaning,
     rule,
 )
-from formal.models.gpu.spirv_matrix import DIALECT, ELEMENTS, MmaMatrix, ToSpirv
+from formal.models.gpu.matrix import DIALECT, ELEMENTS, ComputeRules, ConstantRules, ElementwiseRules
+from formal.models.gpu.spirv_matrix import MmaMatrix, ToSpirv
 from formal.models.spirv import arithmetic
 from formal.models.spirv.composite import CompositeConstruct
 from formal.models.spirv.conversion import FConvert
@@ -42,36 +40,17 @@ ON_INTEGERS: dict[str, type[Op]] = {
     "divu": arithmetic.UDiv,
     "negates": arithmetic.SNegate,
 }
-ONE_OPERAND = ("negatef", "negates", "extf")
 
 
-class Compute(ToSpirv):
+class Compute(ToSpirv, ComputeRules):
     """C += A·B on a subgroup's matrices, as cooperative matrices."""
 
     name = "gpu.subgroup_mma_compute"
 
-    a_transpose = BoolAttr()
-    b_transpose = BoolAttr()
     opA = Operand(MmaMatrix(use="AOp"))
     opB = Operand(MmaMatrix(use="BOp"))
     opC = Operand(MmaMatrix())
     res = Result(MmaMatrix())
-
-    @rule(DIALECT("compute"))
-    def operands_are_a_b_c(self) -> Term:
-        """A is an AOp, B a BOp, and C a COp."""
-        return (self.opA.use == "AOp") & (self.opB.use == "BOp") & (self.opC.use == "COp")
-
-    @rule(DIALECT("compute"))
-    def shapes_multiply(self) -> Term:
-        """A has the rows of C, B has its columns, and B has as many rows as A has columns."""
-        outer = (self.opC.rows == self.opA.rows) & (self.opC.columns == self.opB.columns)
-        return outer & (self.opB.rows == self.opA.columns)
-
-    @rule(DIALECT("compute"))
-    def result_is_like_c(self) -> Term:
-        """The result has the type of C."""
-        return self.res.is_shaped_like(self.opC) & (self.res.element == self.opC.element)
 
     @rule(DIALECT("compute"))
     def only_multiplicands_carry_a_sign(self) -> Term:
@@ -98,12 +77,11 @@ class Compute(ToSpirv):
         return {"a_transpose": None, "b_transpose": None}
 
 
-class Elementwise(ToSpirv):
+class Elementwise(ToSpirv, ElementwiseRules):
     """Apply an operation to each element of a subgroup's matrices, as cooperative matrices."""
 
     name = "gpu.subgroup_mma_elementwise"
 
-    opType = EnumAttr()
     args = Operand(MmaMatrix(counts=(2, 1, 3)))
     res = Result(MmaMatrix())
 
@@ -111,22 +89,6 @@ class Elementwise(ToSpirv):
     def extension_has_the_operation(self) -> Term:
         """It has no maximum or minimum, and the verifier, which knows no target, is right to take those."""
         return ~self.opType.one_of("maxf", "minf")
-
-    @rule(DIALECT("elementwise"))
-    def operation_suits_elements(self) -> Term:
-        """An operation on floats gets floats, and one on integers gets integers."""
-        return self.opType.one_of(*ON_INTEGERS) != is_float(self.args.element)
-
-    @rule(DIALECT("elementwise"))
-    def operand_count(self) -> Term:
-        """Negation and extension take one matrix, and the other operations two."""
-        return self.args.count == choose(self.opType.one_of(*ONE_OPERAND), 1, 2)
-
-    @rule(DIALECT("elementwise"))
-    def result_is_like_the_operands(self) -> Term:
-        """The result has the operands' type, but for the elements of an extension."""
-        same_elements = implies(self.opType != "extf", self.res.element == self.args.element)
-        return self.res.is_shaped_like(self.args) & same_elements
 
     @rule(DIALECT("elementwise"))
     def extension_widens(self) -> Term:
@@ -148,18 +110,13 @@ class Elementwise(ToSpirv):
         )
 
 
-class ConstantMatrix(ToSpirv):
+class ConstantMatrix(ToSpirv, ConstantRules):
     """Fill a subgroup's matrix with one value, as a cooperative matrix."""
 
     name = "gpu.subgroup_mma_constant_matrix"
 
     value = Operand(OneOf(*ELEMENTS))
     res = Result(MmaMatrix())
-
-    @rule(DIALECT("constant_matrix"))
-    def value_is_an_element(self) -> Term:
-        """The matrix holds elements of the value's type."""
-        return self.value.type == self.res.element
 
     @lowering
     def spirv_op(self) -> LowerOp:
