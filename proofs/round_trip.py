@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from formal.lang.derivation import is_derived
-from formal.pipelines.reprinting import reprint_command
+from formal.pipelines.reprinting import is_reprinted, reprint_command
 from formal.proofs.theorem import Behaviour, Fault, Theorem
 
 _SUMMARIES = {
@@ -21,4 +20,8 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
             yield Fault(failure.kind, f"round-trip/{group}", summary, probe, got=failure.message, shown_by=shown_by)
 
 
-THEOREM = Theorem("round-trip", counterexamples, lambda model: is_derived(model) and model.definition.custom_syntax)
+def _never_printed(seen: Behaviour) -> str:
+    return "" if any(probe.trace and probe.trace.digest for probe in seen.legal) else "no configuration was lowered"
+
+
+THEOREM = Theorem("round-trip", counterexamples, is_reprinted, _never_printed)

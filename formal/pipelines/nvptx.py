@@ -184,7 +184,7 @@ def _nvgpu_carrier(text: str) -> str | None:
     if match := re.match(r"!nvgpu\.warpgroup\.accumulator<.*vector<(\d+)x(\d+)x(\w+)>", text):
         registers = ", ".join([match[3]] * (int(match[2]) // (2 if match[3] == "f32" else 4)))
         return f"!llvm.struct<({', '.join([f'struct<({registers})>'] * (int(match[1]) // 64))})>"
-    if text.startswith("!nvgpu.mbarrier.group"):
+    if text.startswith(("!nvgpu.mbarrier.group", "!nvgpu.mbarrier.barrier")):
         pointer = "ptr<3>" if "= 3" in text else "ptr"
         return f"!llvm.struct<({pointer}, {pointer}, i64, array<1 x i64>, array<1 x i64>)>"
     return _CARRIERS.get(text.partition("<")[0])

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 from formal.facts import Failure
+from formal.lang.derivation import is_derived
+from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.tools.diagnostics import crash, mlir_errors
 from formal.tools.toolchain import Toolchain
@@ -13,6 +15,11 @@ _GENERIC = "--mlir-print-op-generic"
 _SEPARATOR = "// -----\n"
 _FUNCTION = re.compile(rf"^  [\w.]+ @{FUNCTION}(\d+)\((?s:.*?)^  }}\n", re.MULTILINE)
 _GENERIC_FUNCTION = re.compile(rf'^  "[\w.]+"\(\).*"{FUNCTION}(\d+)"(?s:.*?)^  }}\).*\n', re.MULTILINE)
+
+
+def is_reprinted(model: Model) -> bool:
+    """An op with no syntax of its own, or nothing to choose, gives a printer nothing to get wrong."""
+    return is_derived(model) and model.definition.custom_syntax and bool(model.space.fields)
 
 
 def reprint_command(tool: str) -> str:

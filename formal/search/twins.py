@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from formal.facts import Probe
 from formal.lang.model import Model
-from formal.logic.terms import Config
+from formal.logic.terms import Config, Value
 
 
 def twins(model: Model, attribute: str, probes: Iterable[Probe]) -> Iterator[tuple[Probe, Probe]]:
@@ -24,3 +24,21 @@ def differ(one: Probe, other: Probe) -> bool:
 
 def _digest(probe: Probe) -> str:
     return probe.trace.digest if probe.trace else ""
+
+
+def never_lowered(model: Model, probes: Iterable[Probe]) -> list[Probe]:
+    """For each case or type that is accepted and was not seen lowered, a probe that has it.
+
+    An attribute may matter just there. What makes invalid IR is no form of the op, and does not count.
+    """
+    named = [position for position, field in enumerate(model.space.fields) if field.sort != "int"]
+    unseen: dict[tuple[int, Value], Probe] = {}
+    seen: set[tuple[int, Value]] = set()
+    for probe in probes:
+        values = [(position, probe.config[position]) for position in named]
+        failure = probe.trace and probe.trace.failure
+        if _digest(probe) or (failure and failure.kind == "invalid-ir"):
+            seen.update(values)
+        elif probe.verdict == "accepted":
+            unseen = dict.fromkeys(values, probe) | unseen
+    return [probe for value, probe in unseen.items() if value not in seen]

@@ -1,23 +1,24 @@
 """The search of an op with no model. With no rules to go by, it follows the verifier's diagnostics."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, islice, product
+from itertools import chain, combinations, islice, product
 from math import prod
 from random import Random
 
 from msgspec.structs import replace
 
-from formal.errors import UsageError
+from formal.errors import ModelError, UsageError
 from formal.facts import Observations, Probe, Trace
 from formal.lang.derivation import CONSTANTS, Choice, MaybeConstant
 from formal.lang.model import Model
 from formal.logic.terms import Config, Value
 from formal.pipelines import pipeline_named
 from formal.pipelines.llvm_pipeline import LlvmPipeline
-from formal.pipelines.reprinting import reprint
+from formal.pipelines.reprinting import is_reprinted, reprint
 from formal.search.guided import MOST_EXHAUSTIVE, Extent
-from formal.search.twins import differ, twins
-from formal.search.variety import plainness
+from formal.search.twins import differ, never_lowered, twins
+from formal.search.variety import plainness, varied
 from formal.tools.diagnostics import normalised
 from formal.tools.toolchain import Toolchain
 from formal.tools.verifier import Answer, Verifier
@@ -35,7 +36,8 @@ class UnguidedSearch:
     def __init__(self, tools: Toolchain, model: Model, extent: Extent, progress: Callable[[int], None]) -> None:
         self._tools, self._model, self._extent, self._progress = tools, model, extent, progress
         pipeline = pipeline_named(model.pipeline)
-        assert isinstance(pipeline, LlvmPipeline)
+        if not isinstance(pipeline, LlvmPipeline):
+            raise ModelError(f"the model of {model.name} needs a rule or a lowering to go down {model.pipeline}")
         self._pipeline = pipeline
         self._verifier = Verifier(tools, self._pipeline.verifier)
         self._writer = Writer(model, self._pipeline.frame)
@@ -67,7 +69,7 @@ class UnguidedSearch:
         else:
             self._explore()
             self._follow(self._chosen())
-            if not any(trace.digest for trace in self._traces.values()):
+            if not self._lowered():
                 self._follow(self._some([c for c in self._having("accepted") if c not in self._traces], _MOST_FOLLOWED))
             self._follow([*self._with_constants(), *self._flips()])
         self._look_on_other_targets()
@@ -100,6 +102,9 @@ class UnguidedSearch:
     def _some(self, configs: list[Config], most: int) -> list[Config]:
         return self._random.sample(configs, min(len(configs), most))
 
+    def _lowered(self) -> list[Config]:
+        return [config for config, trace in self._traces.items() if trace.digest]
+
     def _having(self, verdict: str) -> list[Config]:
         return sorted((c for c, answer in self._answers.items() if answer[0] == verdict), key=self._plainness)
 
@@ -131,27 +136,29 @@ class UnguidedSearch:
         self._verify([plainest, *first, *self._at_run_time(plainest)])
         told: set[object] = set()
         expanded = {plainest}
-        for waves in range(_MOST_WAVES_TO_FIND_ONE):
-            verdicts = [verdict for verdict, _ in self._answers.values()]
-            if size <= _TINY or set(verdicts) == {"accepted"} or verdicts.count("crashed") >= _MOST_CRASHES:
-                return
+        waves_left = _MOST_WAVES
+        for _ in range(_MOST_WAVES_TO_FIND_ONE if size > _TINY else 0):
+            verdicts = Counter(verdict for verdict, _ in self._answers.values())
+            if verdicts.keys() == {"accepted"} or verdicts["crashed"] >= _MOST_CRASHES or not waves_left:
+                break
             if size <= wave:
                 self._verify(product(*self._values))
-                return
-            fresh = []
-            for config in (*self._having("accepted"), *self._having("rejected")):
-                verdict, message = self._answers[config]
-                news = set(enumerate(config)) if verdict == "accepted" else {normalised(message)}
-                if not news <= told:
-                    fresh.append(config)
-                    told |= news
-            if "accepted" in verdicts and ((waves >= _MOST_WAVES and told.issuperset([True])) or (waves and not fresh)):
-                return
-            told |= {True} if "accepted" in verdicts else set()
-            fresh = [c for c in fresh if c not in expanded] or self._rarely_refused(expanded)
+                break
+            fresh = [config for config in self._novel(told) if config not in expanded]
+            if verdicts["accepted"]:
+                waves_left = waves_left - 1 if fresh else 0
+            fresh = fresh or self._rarely_refused(expanded)
             expanded.update(fresh)
-            near = [neighbour for config in fresh for neighbour in self._around(config)]
-            self._verify([*near[: wave * 2], *self._draws(wave // 4)], wave)
+            near = islice(chain.from_iterable(map(self._around, fresh)), 2 * wave)
+            self._verify([*near, *self._draws(wave // 4)], wave)
+
+    def _novel(self, told: set[object]) -> Iterator[Config]:
+        for config in (*self._having("accepted"), *self._having("rejected")):
+            verdict, message = self._answers[config]
+            news = set(enumerate(config)) if verdict == "accepted" else {normalised(message)}
+            if not news <= told:
+                told |= news
+                yield config
 
     def _rarely_refused(self, expanded: set[Config]) -> list[Config]:
         """A rare diagnostic comes from late in the verifier, so what draws it is nearly right."""
@@ -214,15 +221,15 @@ class UnguidedSearch:
         if any(map(self._is_immediate, self._constants)):
             return []
         # An operand that was once lowered as a run-time value is not the one.
-        lowered = [config for config, trace in self._traces.items() if trace.digest]
+        lowered = self._lowered()
         suspects = [i for i in self._constants if not any(self._space.contains(_with(c, i, 1)) for c in lowered)]
         retries = product(self._some(wanting, _MOST_RETRIED), suspects, CONSTANTS)
         return [_with(config, position, constant) for config, position, constant in retries]
 
     def _flips(self) -> list[Config]:
         """For each attribute that has not yet been seen to matter, more configurations that differ only in it."""
-        lowered = [config for config, trace in self._traces.items() if trace.digest]
-        contexts = self._some(lowered, _MOST_RETRIED)
+        lowered, representatives = varied(self._fields, self._lowered())
+        contexts = lowered[: max(representatives, _MOST_RETRIED)]
         flips = []
         for attribute in self._model.attributes:
             if not self._matters(attribute.name, self._traces):
@@ -260,9 +267,8 @@ class UnguidedSearch:
             self._traces |= self._traced(waiting, "")
 
     def _reprint(self) -> None:
-        configs = list(self._traces)[: None if self._extent.exhaustive else _MOST_FOLLOWED]
-        # With nothing to leave out, a generated printer cannot go wrong.
-        if configs and self._model.definition.custom_syntax and self._fields:
+        configs = self._lowered()[: None if self._extent.exhaustive else _MOST_FOLLOWED]
+        if configs and is_reprinted(self._model):
             failures = reprint(self._tools, self._verifier.tool, self._writer, configs)
             self._traces |= {
                 c: replace(self._traces[c], reprint=f) for c, f in zip(configs, failures, strict=True) if f
@@ -292,11 +298,14 @@ class UnguidedSearch:
     def _observations(self) -> Observations:
         probes = self._probes(self._fair())
         decided = [probe for probe in probes if probe.trace and (probe.trace.target or probe.trace.reprint)]
-        kept = {probe.config: probe for probe in (*probes[:1], *decided)}
+        kept = {probe.config: probe for probe in (*[p for p in probes if p.trace and p.trace.digest][:1], *decided)}
         for attribute in self._model.attributes:
             pairs = list(twins(self._model, attribute.name, probes))
-            for pair in [pair for pair in pairs if differ(*pair)][:1] or pairs:
-                kept |= {probe.config: probe for probe in pair}
+            if proof := next((pair for pair in pairs if differ(*pair)), None):
+                kept |= {probe.config: probe for probe in proof}
+            elif pairs:
+                rest = [Probe(config, "accepted") for config in self._having("accepted")]
+                kept = {probe.config: probe for probe in (*never_lowered(self._model, [*probes, *rest]), *probes)}
         kept |= {config: Probe(config, *self._answers[config]) for config in self._having("crashed")}
         return Observations(
             fields=self._model.space.names,
