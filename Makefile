@@ -24,6 +24,7 @@ records: $(READY)
 	  $(BIN)/formal record --llvm $$release --out models/records/$$release.record || exit; \
 	done
 	$(BIN)/python scripts/update_known.py
+	$(BIN)/python scripts/findings_page.py docs/findings.md
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

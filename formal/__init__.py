@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from formal.checking.auditing import audit as audit
     from formal.checking.check import check as check
     from formal.checking.check import prove as prove
     from formal.checking.check import record as record
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from formal.checking.report import Report as Report
     from formal.errors import FormalError as FormalError
     from formal.findings.finding import Finding as Finding
+    from formal.reports.formats import render as render
+    from formal.reports.html import as_html as as_html
     from formal.sources import Selection as Selection
 
 # Imported on first use, so that `formal --help` does not wait for Z3.
@@ -24,6 +27,8 @@ _HOMES = {
     "FormalError": "errors",
     "Report": "checking.report",
     "Selection": "sources",
+    "as_html": "reports.html",
+    "audit": "checking.auditing",
     "check": "checking.check",
     "diff": "checking.diff",
     "enumerate_legal": "checking.enumeration",
@@ -33,6 +38,7 @@ _HOMES = {
     "list_ops": "checking.inventory",
     "prove": "checking.check",
     "record": "checking.check",
+    "render": "reports.formats",
 }
 __all__ = list(_HOMES)
 
