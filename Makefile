@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 RELEASES ?= 17 19 20 21 22
 
-.PHONY: check test lint records lock
+.PHONY: check test lint bench records lock
 
 # With no LLVM installed this checks the shipped record, even where CI is set.
 check: $(READY)
@@ -18,6 +18,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p formal
 	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/probing.py
 
 records: $(READY)
 	for release in $(RELEASES); do \
