@@ -34,7 +34,8 @@ def derived_ops(
 
 
 def choose(source: Source, models: Mapping[str, type[Op]], patterns: Sequence[str]) -> list[type[Op]]:
-    """The ops that the patterns name; all modelled ones, if there are no patterns."""
+    """The ops that the patterns name; with no patterns, those of the user's own dialects, or else all modelled ones."""
+    patterns = patterns or source.own_dialects
     ops = sorted([*models.values(), *derived_ops(source, models, patterns)], key=lambda op: op.key())
     for pattern in patterns:
         named = [op for op in ops if matches(pattern, names_of(op))]

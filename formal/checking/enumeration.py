@@ -49,7 +49,7 @@ def enumerate_legal(
 
     It is the model's answer. Only the op's definition comes from `llvm`: by default, the newest shipped record.
     """
-    if llvm.llvm is None and llvm.record is None:
+    if llvm.llvm is None and llvm.record is None and not llvm.dialects:
         llvm = replace(llvm, record=max(shipped_releases()))
     with open_source(llvm) as source:
         model = held_to(one_model(op, source, models), target)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from formal.errors import UsageError
@@ -21,6 +21,8 @@ class Selection:
     record: int | str | Path | None = None
     jobs: int | None = None
     timeout: float = DEFAULT_TIMEOUT
+    # TOML files, each of which adds a dialect of the user's own.
+    dialects: tuple[str | Path, ...] = ()
 
 
 def in_ci() -> bool:
@@ -45,18 +47,27 @@ def open_source(selection: Selection, progress: Callable[[int], None] = lambda c
         raise UsageError("--jobs must be at least 1")
     if not 0 < selection.timeout < 1e6:
         raise UsageError("--timeout must be a positive number of seconds")
+    if selection.dialects and selection.record is not None:
+        raise UsageError("--dialect needs a live toolchain, not --record")
     if selection.record is not None:
         number = release_number(selection.record)
         yield Record(Path(str(selection.record))) if number is None else shipped_record(number)
         return
     installation = _installation(selection.llvm)
+    if installation is None and selection.dialects:
+        raise UsageError("--dialect needs the LLVM that the dialect is built on: put mlir-opt on PATH, or pass --llvm")
     if installation is None:
         yield newest_record()
         return
     from formal.sources.live import Live
+    from formal.sources.own_dialect import added, read_own_dialect
 
-    with closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
-        yield Live(installation, runner, progress)
+    own = [read_own_dialect(Path(path), installation) for path in selection.dialects]
+    installation = replace(installation, includes=(*installation.includes, *(i for d in own for i in d.includes)))
+    with added(own), closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
+        source = Live(installation, runner, progress)
+        source.own_dialects = tuple(dialect.name for dialect in own)
+        yield source
 
 
 def _installation(llvm: int | str | Path | None) -> locate.Installation | None:

@@ -21,6 +21,8 @@ class Source(ABC):
     place: str
     # How many ops are worth working on at once.
     jobs: int = 2
+    # The dialects that the user added. With no op named, these are checked.
+    own_dialects: tuple[str, ...] = ()
 
     @property
     def release(self) -> int:
