@@ -133,8 +133,12 @@ class Record(Source):
         return self._once(("table", name), lambda: self._read(f"tables/{name}", tuple[Entry, ...]))
 
     def probe(self, model: Model, config: Config) -> Probe | None:
-        observed, _ = self._once(model, lambda: self.observe(model, Extent()))
-        return next((probe for probe in observed.probes if probe.config == config), None) if observed else None
+        if f"ops/{model.key}" not in self.documents:
+            return None
+        observed = self._once(("ops", model.key), lambda: self.observations(model.key))
+        # Under another model, the same values are another configuration.
+        probes = observed.probes if observed.fields == model.space.names else ()
+        return next((probe for probe in probes if probe.config == config), None)
 
     def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
         return probes
