@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from formal.checking.judge import Judgement
-from formal.facts import Probe, Value
+from formal.facts import Probe, Trace, Value
 from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.proofs.target_floors import UNCHECKED
@@ -22,6 +22,7 @@ LAYERS = ("specification", "verifier", "lowering", "table", "assembler")
 OTHER = "other"
 _MOST_ROWS, _MOST_COLUMNS = 160, 16
 _FEWEST_LISTED = 4
+_BACK_END_KINDS = ("cannot-select", "illegal-ptx", "illegal-spirv")
 
 
 class Outcome(Struct, frozen=True, array_like=True):
@@ -116,34 +117,33 @@ def _outcome(seen: Behaviour, probe: Probe, broken: tuple[str, ...], faults: Seq
 
 
 def _marks_of_legal(seen: Behaviour, probe: Probe, faults: Sequence[Fault]) -> str:
-    model, trace, accepted = seen.model, probe.trace, probe.verdict == "accepted"
+    model, accepted = seen.model, probe.verdict == "accepted"
     specification = AGREES if model.rules or model.instruction else UNSEEN
     verifier = AGREES if accepted else DISAGREES if faults else LACKS
     if any(fault.group == UNCHECKED for fault in faults):
         verifier, faults = LAX, [fault for fault in faults if fault.group != UNCHECKED]
-    lowering = table = assembler = UNSEEN
-    if trace:
-        failure = trace.failure
-        past_lowering = failure is None or bool(trace.instruction) or _is_back_end(failure.kind)
-        # No finding names a wrong instruction that a later stage refuses, but the lowering is still at fault.
-        misnamed = (
-            failure is not None
-            and bool(model.instruction and trace.instruction)
-            and not seen.pipeline.same_instruction(model.expected(probe.config).instruction, trace.instruction)
-        )
-        wrong = misnamed or any(fault.kind == "wrong-output" and not fault.shown_by for fault in faults)
-        lowering = AGREES if past_lowering and not wrong else DISAGREES
-        if past_lowering:
-            refused = failure is not None or any(_is_back_end(fault.kind) or fault.shown_by for fault in faults)
-            assembler = DISAGREES if refused else UNSEEN if trace.skipped else AGREES
+    lowering, assembler = (
+        _marks_downstream(seen, probe.config, probe.trace, faults) if probe.trace else (UNSEEN, UNSEEN)
+    )
+    table = UNSEEN
     if model.tabled and model.instruction:
         has_entry = model.expected(probe.config).instruction in seen.specification.table
         table = AGREES if has_entry else DISAGREES if accepted and faults else LACKS
     return specification + verifier + lowering + table + assembler
 
 
-def _is_back_end(kind: str) -> bool:
-    return kind in ("cannot-select", "illegal-ptx", "illegal-spirv")
+def _marks_downstream(seen: Behaviour, config: Config, trace: Trace, faults: Sequence[Fault]) -> tuple[str, str]:
+    """The marks of the lowering and of the assembler."""
+    failure = trace.failure
+    if failure and not (failure.kind in _BACK_END_KINDS or (failure.kind == "crash" and trace.instruction)):
+        return DISAGREES, UNSEEN
+    in_assembly = [f for f in faults if f.trial or (f.shown_by and f.shown_by[0] == trace.assembly_command)]
+    wrong = any(fault.kind == "wrong-output" and fault not in in_assembly for fault in faults)
+    if failure and seen.model.instruction and trace.instruction:
+        # No finding names a wrong instruction that a later stage refuses, but the lowering is still at fault.
+        wrong = not seen.pipeline.same_instruction(seen.model.expected(config).instruction, trace.instruction)
+    assembler = DISAGREES if failure or in_assembly else UNSEEN if trace.skipped else AGREES
+    return DISAGREES if wrong else AGREES, assembler
 
 
 def _overall(marks: Iterable[str]) -> str:

@@ -96,6 +96,7 @@ def wants_colour() -> bool:
 def print_verdict(report: Report, options: argparse.Namespace) -> int:
     from formal.files import write_whole
     from formal.reports.formats import render
+    from formal.reports.text import first_few
     from formal.sources import in_ci
 
     for name, file in options.write:
@@ -104,5 +105,5 @@ def print_verdict(report: Report, options: argparse.Namespace) -> int:
     status = report.exit_status(options.strict, in_ci())
     if status == 2:
         reasons = report.undecided or [f"a stage was skipped: {reason}" for reason in report.skipped]
-        print(f"formal: no verdict: {'; '.join(reasons)}", file=sys.stderr)
+        print(f"formal: no verdict: {first_few(reasons, '; ')}", file=sys.stderr)
     return status

@@ -35,6 +35,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(items: Sequence[str], separator: str) -> str:
+    more = len(items) - _MOST_ENTRIES
+    return separator.join(items[:_MOST_ENTRIES]) + f" and {more} more" * (more > 0)
+
+
 def describe_llvm(llvm: Llvm) -> str:
     return f"LLVM {llvm.version} ({llvm.source}: {llvm.place})"
 
@@ -115,8 +120,7 @@ def _rows(group: Sequence[Finding], paint: Paint, with_input: bool) -> Iterator[
     finding = group[0]
     rows = []
     if finding.intrinsics:
-        more = len(finding.intrinsics) - _MOST_ENTRIES
-        rows.append(("entries", ", ".join(finding.intrinsics[:_MOST_ENTRIES]) + f" and {more} more" * (more > 0)))
+        rows.append(("entries", first_few(finding.intrinsics, ", ")))
     elif finding.where != "false":
         count = counted(sum(member.count for member in group), "configuration")
         rows.append(("where", f"{_cut(finding.where)}  [{count}]"))
@@ -144,4 +148,4 @@ def verdict(report: Report) -> str:
         line += "; the changes touch none of the ops"
     if report.stale:
         line += f"; {len(report.stale)} stale in the baseline, which --update-baseline drops"
-    return line + (f"; skipped: {'; '.join(report.skipped)}" if report.skipped else "")
+    return line + (f"; skipped: {first_few(report.skipped, '; ')}" if report.skipped else "")

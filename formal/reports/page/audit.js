@@ -3,7 +3,6 @@
 const $ = (selector) => document.querySelector(selector);
 const { audit, layers, kinds, alike, bugReports } = JSON.parse($("#data").textContent);
 const { report } = audit;
-const kindNames = Object.keys(kinds);
 const MARKS = {
   "+": { sign: "✓", tone: "good", word: "agrees" },
   x: { sign: "✗", tone: "bad", word: "disagrees" },
@@ -139,12 +138,12 @@ const noteList = (notes) => h("ul", {}, notes.map(([words, text]) => h("li", {},
 
 // The overviews.
 
+// The report has its findings worst first.
 function rank(op) {
   const findings = findingsOf.get(op.model) ?? [];
   const fresh = findings.filter((finding) => !finding.known);
-  const worst = (fresh[0] ?? findings[0])?.kind;
   const tier = fresh.length ? 0 : op.theorems.some((t) => t.status === "unknown") ? 1 : findings.length ? 2 : 3;
-  return [op.absent ? 4 : tier, kindNames.indexOf(worst), -findings.length];
+  return [op.absent ? 4 : tier, report.findings.indexOf(fresh[0] ?? findings[0])];
 }
 
 const compare = (one, other) => one.map((value, index) => value - other[index]).find(Boolean) ?? 0;
@@ -368,7 +367,7 @@ function draw() {
   $("main").replaceChildren(h("div", {}, content));
 }
 
-const foundKinds = kindNames.filter((kind) => report.findings.some((finding) => finding.kind === kind));
+const foundKinds = Object.keys(kinds).filter((kind) => report.findings.some((finding) => finding.kind === kind));
 $("#kind").append(...foundKinds.map((kind) => h("option", {}, kind)));
 $("#filters").addEventListener("input", draw);
 $("#filters").addEventListener("submit", (event) => event.preventDefault());
