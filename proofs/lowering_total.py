@@ -1,9 +1,9 @@
 """Each legal configuration maps to one instruction; where the table has it, with the table's types."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from formal.lang.instructions import Instruction, joined
+from formal.lang.instructions import joined
 from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED, Types
 from formal.logic.terms import Term, any_of, lift
 from formal.proofs.theorem import Fault, Specification, Theorem
@@ -17,8 +17,11 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
         summary = "a legal configuration has no instruction or no target in the map"
         yield Fault("inconsistent-model", "lowering-total/undefined", summary, config=config)
 
-    typed_as = cache(lambda parameters, results: _typed_as(instruction, parameters, results))
-    mistyped = any_of(instruction.name.equals(e.name) & ~typed_as(e.parameters, e.results) for e in spec.family)
+    takes = _filling(instruction.operands)
+    returns = (lambda types: lift(True)) if instruction.result is None else _filling([instruction.result])
+    mistyped = any_of(
+        instruction.name.equals(e.name) & ~(takes(e.parameters) & returns(e.results)) for e in spec.family
+    )
     if (config := spec.example(model.legal & mistyped)) is not None:
         entry = spec.table[model.expected(config).instruction]
         yield Fault(
@@ -30,22 +33,22 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
         )
 
 
-def _typed_as(instruction: Instruction, parameters: tuple[str, ...], results: tuple[str, ...]) -> Term:
-    returns = lift(True) if instruction.result is None else _fill([instruction.result], results)
-    return _fill(instruction.operands, parameters) & returns
+def _filling(operands: Sequence[Types | Term]) -> Callable[[tuple[str, ...]], Term]:
+    """A function from types to the condition that the operands, one after another, have exactly those."""
 
+    @cache
+    def fill(types: tuple[str, ...], first: int = 0) -> Term:
+        if types[:1] == (REPEATED,):
+            return lift(True)
+        if types[:1] == (OPTIONAL,):
+            return fill((), first) | fill((OVERLOADED, *types[1:]), first)
+        if first == len(operands):
+            return lift(not types)
+        head = operands[first]
+        starts = [(0, ~head.given), (1, head.given)] if isinstance(head, Term) else head.prefixes(types)
+        return any_of(fits & fill(types[length:], first + 1) for length, fits in starts if length <= len(types))
 
-def _fill(operands: Sequence[Types | Term], types: tuple[str, ...]) -> Term:
-    """True where the operands, one after another, have exactly these types."""
-    if types[:1] == (REPEATED,):
-        return lift(True)
-    if types[:1] == (OPTIONAL,):
-        return _fill(operands, ()) | _fill(operands, (OVERLOADED, *types[1:]))
-    if not operands:
-        return lift(not types)
-    head = operands[0]
-    starts = [(0, ~head.given), (1, head.given)] if isinstance(head, Term) else head.prefixes(types)
-    return any_of(fits & _fill(operands[1:], types[length:]) for length, fits in starts if length <= len(types))
+    return fill
 
 
 THEOREM = Theorem("lowering-total", counterexamples, lambda model: model.instruction is not None)

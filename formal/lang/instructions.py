@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from formal.lang.types import OneOf, Types
-from formal.logic.terms import Config, Like, Term, all_of, any_of, choose, lift, possible
+from formal.logic.terms import Config, Like, Term, Value, all_of, any_of, choose, lift, possible
 
 if TYPE_CHECKING:
     from formal.lang.op import Op
@@ -36,7 +37,20 @@ class Name:
 
     def readings(self, text: str) -> list[Config]:
         """Every tuple of values that spells `text`."""
-        options = [possible(part) if part.sort == "symbol" else None for part in self.parts]
+        if text not in self._readings:
+            self._readings[text] = self._read(text)
+        return self._readings[text]
+
+    @cached_property
+    def _readings(self) -> dict[str, list[Config]]:
+        return {}
+
+    @cached_property
+    def _options(self) -> list[tuple[Value, ...] | None]:
+        return [possible(part) if part.sort == "symbol" else None for part in self.parts]
+
+    def _read(self, text: str) -> list[Config]:
+        options = self._options
 
         def read(index: int, start: int) -> Iterator[Config]:
             if index == len(options):
@@ -48,7 +62,7 @@ class Name:
                 number = digits[0] if digits else ""
                 values = (None, *(int(number[:n]) for n in range(1, len(number) + 1) if number[:n] != "-"))
             for value in values:
-                if text.startswith(word := spelled((value,)), start):
+                if text.startswith(word := "" if value is None else str(value), start):
                     yield from ((value, *rest) for rest in read(index + 1, start + len(word)))
 
         return list(dict.fromkeys(read(0, 0)))
