@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from formal.checking.check import prove as prove
     from formal.checking.check import record as record
     from formal.checking.diff import diff as diff
+    from formal.checking.draft import draft as draft
     from formal.checking.enumeration import enumerate_legal as enumerate_legal
     from formal.checking.explanation import explain as explain
     from formal.checking.explanation import explain_file as explain_file
@@ -31,6 +32,7 @@ _HOMES = {
     "audit": "checking.auditing",
     "check": "checking.check",
     "diff": "checking.diff",
+    "draft": "checking.draft",
     "enumerate_legal": "checking.enumeration",
     "explain": "checking.explanation",
     "explain_file": "checking.explanation",

@@ -111,6 +111,9 @@ def _inline(template: str, constraints: str, arguments: Sequence[Origin]) -> tup
     instruction, operands = "", []
     for statement in re.sub(r"\\0[9A]", " ", template).split(";"):
         opcode, *words = re.findall(r"[^\s,{}\[\]]+", statement) or [""]
+        if opcode.startswith("@") and words:
+            # A guard counts as the last operand.
+            opcode, *words = *words, opcode[1:]
         if opcode.startswith("setp.ne") and len(words) == 3 and words[2] == "0":
             slots[words[0]] = slots.get(words[1], (words[1], ()))
         elif opcode and opcode[0] != ".":

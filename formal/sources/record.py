@@ -151,7 +151,11 @@ class Record(Source):
             raise UsageError("a record cannot be searched: --exhaustive and --within need a live toolchain")
         if f"ops/{model.key}" not in self.documents:
             return None, None
-        return self._fitted(self.observations(model.key), model), None
+        observed = self.observations(model.key)
+        # What was kept of an op with no model, such as no operands, cannot be held against a user's model of it.
+        if model.places and any(probe.trace and probe.trace.digest for probe in observed.probes):
+            return None, None
+        return self._fitted(observed, model), None
 
     def observations(self, key: str) -> Observations:
         return self._read(f"ops/{key}", Observations)
