@@ -50,8 +50,7 @@ def _bound(op: type[Op], source: Source) -> Model:
 
 
 def _drafted(derived: Model, source: Source) -> str:
-    observations, _ = source.observe(derived, Extent())
-    probes = observations.probes if observations else ()
+    probes = source.observe(derived, Extent())[0].probes if isinstance(source, Live) else ()
     working = [derived.space.named(p.config) for p in probes if p.trace and not p.trace.failure]
     constant = [
         operand.name

@@ -2,6 +2,7 @@
 
 import argparse
 
+import formal
 from formal.cli._options import Commands, add_toolchain, command, selection
 
 
@@ -15,8 +16,6 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.checking.draft import draft
-
-    text = draft(options.op, selection(options), out=options.out)
+    text = formal.draft(options.op, selection(options), out=options.out)
     print(f"wrote {options.out}; check it with --models {options.out}\n" if options.out else text, end="")
     return 0

@@ -3,6 +3,7 @@
 import json
 import keyword
 import re
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
 import formal.lang
@@ -12,6 +13,8 @@ from formal.lang.model import Model
 from formal.logic.describe import Condition, describe
 from formal.logic.terms import Config, Field, Value, possible
 
+# Of an expression, which leaves room for its indentation.
+LONGEST_LINE = 92
 # A class attribute with one of these names would hide a mark, a method of the draft or a member of `Op`.
 _TAKEN = {*formal.lang.__all__, *dir(Op), *Op.__annotations__, "instruction", "least_target"}
 
@@ -26,6 +29,15 @@ def literals(values: Iterable[Value]) -> str:
 
 def tuple_of(texts: Sequence[str]) -> str:
     return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
+
+
+def call(start: str, end: str, arguments: Sequence[str], brackets: str = "()") -> str:
+    """On one line if that fits. A comma among the brackets makes one argument a tuple."""
+    start, end = start + brackets[:1], brackets[-1:] + end
+    line = f"{start}{', '.join(arguments)}{',' * (',' in brackets and len(arguments) == 1)}{end}"
+    if len(line) <= LONGEST_LINE and "\n" not in line:
+        return line
+    return f"{start}\n" + textwrap.indent("".join(f"{argument},\n" for argument in arguments), "    ") + end
 
 
 def member(name: str) -> str:
@@ -43,9 +55,8 @@ def declarations(derived: Model, with_constants: Collection[str]) -> list[str]:
         options += [f"constants={tuple_of([*map(literal, constants)])}"] if constants else []
         if value.definition and value.definition.name != value.name:
             options.append(f"earlier_names=({literal(value.definition.name)},)")
-        lines.append(
-            f"{member(value.name)} = {'Result' if value in derived.results else 'Operand'}({', '.join(options)})"
-        )
+        kind = "Result" if value in derived.results else "Operand"
+        lines.append(call(f"{member(value.name)} = {kind}", "", options))
     return lines
 
 

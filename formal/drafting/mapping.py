@@ -6,7 +6,7 @@ Words are taken from the left. What no one field explains goes into a table over
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
-from formal.drafting.fields import expression, literal, member, tuple_of
+from formal.drafting.fields import call, expression, literal, member, tuple_of
 from formal.lang.model import Model
 from formal.logic.evaluate import predicate
 from formal.logic.terms import Config, Value
@@ -69,7 +69,8 @@ def _following(model: Model, position: int, table: Mapping[Value, str | None]) -
         return f"flag({term}, {literal(table[True])})"
     if all(word == (None if value is None else str(value)) for value, word in table.items()):
         return term
-    return f"{term}.mapped({{{', '.join(f'{literal(v)}: {literal(word)}' for v, word in table.items() if word)}}})"
+    entries = [f"{literal(value)}: {literal(word)}" for value, word in table.items() if word]
+    return call(f"{term}.mapped(", ")", entries, "{}")
 
 
 def _table(model: Model, results: Mapping[Config, str | None]) -> str:
@@ -81,10 +82,11 @@ def _table(model: Model, results: Mapping[Config, str | None]) -> str:
     table = {tuple(config[i] for i in kept): result for config, result in results.items()}
     if not kept:
         return literal(table[()])
-    if len(kept) == 1 and all(word == str(key[0]) for key, word in table.items()):
-        return expression(model, kept[0])
-    entries = ", ".join(f"{tuple_of([*map(literal, key)])}: {literal(result)}" for key, result in table.items())
-    return f"lookup({tuple_of([expression(model, i) for i in kept])}, {{{entries}}}, UNDEFINED)"
+    if len(kept) == 1:
+        return _following(model, kept[0], {key: result for (key,), result in table.items()})
+    entries = [f"{tuple_of([*map(literal, key)])}: {literal(result)}" for key, result in table.items()]
+    keys = tuple_of([expression(model, position) for position in kept])
+    return call("lookup", "", [keys, call("", "", entries, "{}"), "UNDEFINED"])
 
 
 def operand_list(model: Model, operands: Words) -> Iterator[str]:

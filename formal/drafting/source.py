@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 import formal.lang
 from formal.drafting.evidence import Evidence
-from formal.drafting.fields import alternatives, bare, excluding, holding, literal, member
+from formal.drafting.fields import LONGEST_LINE, alternatives, bare, call, excluding, holding, literal, member
 from formal.drafting.mapping import name_segments, operand_list
 from formal.lang.model import Model
 from formal.logic.describe import describe
 from formal.logic.terms import Config
 from formal.tools.diagnostics import normalised
 
-_WIDTH = 116
+_LONGEST_SENTENCE = 100
 _HOW_TO_CITE = """\
 All that is marked as inferred repeats what that toolchain did, its faults included, and is no specification.
 Compare each part with the ISA and correct it. Then give a rule its citation, as in @rule(PTX("cvt")), and
@@ -28,10 +28,8 @@ def model_file(op: str, declarations: Sequence[str], methods: Sequence[str], ori
     # PTX is there for the citations to come.
     used = {"Op", "PTX", *re.findall(r"(?<![\w.])\w+", re.sub(r'"(?:[^"\\]|\\.)*"', "", body))}
     names = [name for name in formal.lang.__all__ if name in used]
-    imports = (
-        _call("from formal.lang import ", "", names)
-        if len(", ".join(names)) > 90
-        else f"from formal.lang import {', '.join(names)}"
+    imports = "from formal.lang import " + (
+        call("", "", names) if len(", ".join(names)) > LONGEST_LINE else ", ".join(names)
     )
     heading = "\n\n".join([origin, *([_HOW_TO_CITE] if methods else [])])
     return f'"""{_escaped(heading)}\n"""\n\n{imports}\n\n\nclass {name}(Op):\n{body}\n'
@@ -45,8 +43,9 @@ def _rules(model: Model, evidence: Evidence) -> Iterator[str]:
     """One rule for each complaint, but for those that the other rules already see to."""
     complaints: dict[str, list[Config]] = defaultdict(list)
     wording: dict[str, str] = {}
+    values = {value for field in model.space.fields for value in field.values}
     for message, configs in evidence.refused.items():
-        key = re.sub(r"'[^']*'", "", normalised(message))
+        key = " ".join(word for word in re.findall(r"\w+", normalised(message)) if word not in values)
         complaints[key] += configs
         wording.setdefault(key, re.sub(r"^'[\w.]+' op ", "", message))
     described = {key: describe(model.space.fields, configs, evidence.taken) for key, configs in complaints.items()}
@@ -62,7 +61,7 @@ def _rules(model: Model, evidence: Evidence) -> Iterator[str]:
         stem = "_and_".join(list(about)[:3]) + ("_fit" if len(about) > 1 else "_is_allowed")
         names.append(stem)
         conditions = excluding(alternatives(model, complaints[key], evidence.taken))
-        result = conditions[0] if len(conditions) == 1 else _call("all_of(", ")", conditions, "[]")
+        result = conditions[0] if len(conditions) == 1 else call("all_of(", ")", conditions, "[]")
         name = stem if names.count(stem) == 1 else f"{stem}_{names.count(stem)}"
         yield _method("@rule(INFERRED)", name, "Term", result, wording[key])
 
@@ -73,9 +72,9 @@ def _lowering(model: Model, evidence: Evidence) -> Iterator[str]:
         return
     names = {config: re.sub(r"(\.p\d+)+$", "", trace.instruction) for config, trace in traces.items()}
     operands = list(operand_list(model, {config: trace.operands for config, trace in traces.items()}))
-    arguments = [_call("dotted(", ")", name_segments(model, names), ""), _call("operands=", "", operands, "(,)")]
+    arguments = [call("dotted(", ")", name_segments(model, names), ""), call("operands=", "", operands, "(,)")]
     arguments += [f"result=self.{member(result.name)}" for result in model.results if len(model.results) == 1]
-    yield _method("@inferred\n@lowering", "instruction", "Instruction", _call("Instruction(", ")", arguments, ""))
+    yield _method("@inferred\n@lowering", "instruction", "Instruction", call("Instruction(", ")", arguments, ""))
 
 
 def _target(model: Model, evidence: Evidence) -> list[str]:
@@ -86,7 +85,7 @@ def _target(model: Model, evidence: Evidence) -> list[str]:
         inside = [config for config in floors if floors[config] == floor]
         floors = {config: other for config, other in floors.items() if other != floor}
         cases.append(f"({bare(holding(alternatives(model, inside, list(floors))))}, {_floor(floor)})")
-    result = _call("first(", ")", [*cases, f"otherwise={_floor(usual)}"], "") if cases else _floor(usual)
+    result = call("first(", ")", [*cases, f"otherwise={_floor(usual)}"], "") if cases else _floor(usual)
     return [_method("@inferred\n@target", "least_target", "Like", result)]
 
 
@@ -101,17 +100,8 @@ def _method(marks: str, name: str, returns: str, result: str, documentation: str
     return f"{marks}\ndef {name}(self) -> {returns}:\n" + textwrap.indent("\n".join(body), "    ")
 
 
-def _call(start: str, end: str, arguments: Sequence[str], brackets: str = "()") -> str:
-    """On one line if that fits. A comma among the brackets makes one argument a tuple."""
-    start, end = start + brackets[:1], brackets[-1:] + end
-    line = f"{start}{', '.join(arguments)}{',' * (',' in brackets and len(arguments) == 1)}{end}"
-    if len(line) <= _WIDTH - 24 and "\n" not in line:
-        return line
-    return f"{start}\n" + textwrap.indent("".join(f"{argument},\n" for argument in arguments), "    ") + end
-
-
 def _docstring(sentence: str) -> str:
-    text = textwrap.shorten(sentence, _WIDTH - 16, placeholder=" …").rstrip(".")
+    text = textwrap.shorten(sentence, _LONGEST_SENTENCE, placeholder=" …").rstrip(".")
     return f'"""{_escaped(text[:1].upper() + text[1:])}."""'
 
 

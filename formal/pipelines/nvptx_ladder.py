@@ -6,8 +6,23 @@ from formal.errors import UsageError, did_you_mean
 from formal.pipelines.nvptx import Target
 
 # Each GPU, and the PTX version that introduced it (PTX ISA, `.target`). sm_101 became sm_110.
-_PLAIN = {50: 40, 52: 41, 53: 42, 60: 50, 61: 50, 62: 50, 70: 60, 72: 61, 75: 63, 80: 70, 86: 71, 87: 74, 88: 90}
-_PLAIN |= {89: 78, 90: 78, 100: 86, 101: 86, 103: 88, 110: 90, 120: 87, 121: 88}
+_PLAIN = {
+    20: 20,
+    30: 30,
+    32: 40,
+    35: 31,
+    37: 41,
+    50: 40,
+    52: 41,
+    53: 42,
+    60: 50,
+    61: 50,
+    62: 50,
+    70: 60,
+    72: 61,
+    75: 63,
+}
+_PLAIN |= {80: 70, 86: 71, 87: 74, 88: 90, 89: 78, 90: 78, 100: 86, 101: 86, 103: 88, 110: 90, 120: 87, 121: 88}
 INTRODUCED = {
     **{f"sm_{number}": version for number, version in _PLAIN.items()},
     "sm_90a": 80,

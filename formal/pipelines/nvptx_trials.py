@@ -75,6 +75,8 @@ class Bench:
         gpus = [g for g in ladder.RUNGS if guess.number <= Target(g, "").number <= home.number]
         if gpus and self.assembles(code, ladder.at_least(gpus[-1], newest)):
             gpu = gpus[bisect_left(gpus[:-1], True, key=lambda g: self.assembles(code, ladder.at_least(g, newest)))]
+        elif self.assembles(code, ladder.at_least(ladder.SPECIFIC[0], newest)):
+            gpu = ladder.SPECIFIC[0]
         least = ladder.at_least(gpu, ladder.version_of(guess))
         return self._first_version(least, home, lambda target: self.assembles(code, target)) or home
 

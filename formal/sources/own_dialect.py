@@ -87,7 +87,7 @@ def read_own_dialect(path: Path, installation: Installation) -> OwnDialect:
     found = replace(installation, includes=(file.beside(""), *includes, *installation.includes)).td_file(td)
     if found is None:
         raise file.mistake("td", f"there is no file {td}, neither beside {path.name} nor in an include directory")
-    tool = shutil.which(file.beside(opt)) if "/" in opt else opt if installation.tool(opt) else shutil.which(opt)
+    tool = _program(str(file.beside(opt)) if "/" in opt else opt, installation)
     if tool is None:
         raise file.mistake("opt", f"there is no program {file.beside(opt) if '/' in opt else f'{opt} on PATH'}")
     if end not in ENDS:
@@ -96,9 +96,14 @@ def read_own_dialect(path: Path, installation: Installation) -> OwnDialect:
         raise file.mistake("pipeline", 'pipeline lists the options of the opt tool, such as ["--convert-x-to-llvm"]')
     if end != "amdgcn" and any(TARGET in word for word in passes):
         raise file.mistake("pipeline", f'{TARGET} needs ends_in = "amdgcn"')
-    return OwnDialect(
-        name, found, includes, own_pipeline(str(Path(tool).absolute()) if "/" in tool else tool, passes, end)
-    )
+    return OwnDialect(name, found, includes, own_pipeline(tool, passes, end))
+
+
+def _program(name: str, installation: Installation) -> str | None:
+    """A tool of the toolchain keeps its bare name. Any other goes by its whole path, in reproducers too."""
+    if installation.tool(name):
+        return name
+    return (found := shutil.which(name)) and str(Path(found).absolute())
 
 
 @contextmanager
