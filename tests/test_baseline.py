@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import formal
-from formal.findings.baseline import LARGEST, Baseline, read_baseline
+from formal.files import LONGEST_TEXT
+from formal.findings.baseline import Baseline, read_baseline
 from formal.findings.finding import Finding
 
 OP = "nvvm.convert.float.to.tf32"
@@ -129,7 +130,7 @@ def test_a_broken_baseline_names_its_line(path, right, wrong, line, cause):
         check(path)
 
 
-@pytest.mark.parametrize("text", ["#" * (LARGEST + 1), "version = " + "[" * 100_000], ids=["large", "deep"])
+@pytest.mark.parametrize("text", ["#" * (LONGEST_TEXT + 1), "version = " + "[" * 100_000], ids=["large", "deep"])
 def test_a_baseline_past_the_limits_is_refused(path, text):
     path.write_text(text)
     with pytest.raises(formal.FormalError, match=r"limit|too deeply"):

@@ -91,17 +91,19 @@ def _budgets(judgements: Sequence[Judgement]) -> dict[str, int]:
 
 
 def _audit_of(judgement: Judgement, source: Source, most_listed: int) -> OpAudit:
-    if judgement.specification is None:
+    op, spec, seen = judgement.report, judgement.specification, judgement.behaviour
+    if op.absent:
         return OpAudit()
-    model, seen = judgement.specification.model, judgement.behaviour
-    examples = source.examples(dialect_of(model.name))
+    # An op that cannot be probed still has a definition to audit.
+    definition = spec.model.definition if spec else source.dialect(dialect_of(op.op)).ops[op.op]
+    examples = source.examples(dialect_of(op.op))
     return OpAudit(
-        summary=model.summary,
-        location=location_of(model.definition),
+        summary=spec.model.summary if spec else "",
+        location=location_of(definition),
         rules=_rules(seen) if seen else (),
         grid=grid_of(judgement, most_listed),
         unused_cases=_unused_cases(seen) if seen else {},
-        examples=None if examples is None else examples.get(model.definition.name, ()),
+        examples=None if examples is None else examples.get(definition.name, ()),
     )
 
 

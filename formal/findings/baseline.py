@@ -11,12 +11,11 @@ import msgspec
 
 from formal.errors import UsageError
 from formal.facts import Kind
-from formal.files import write_whole
+from formal.files import read_text, write_whole
 from formal.findings.finding import Finding
 from formal.findings.known import Known
 
 VERSION = 1
-LARGEST = 4 << 20
 UNEXPLAINED = "No reason given yet."
 _HEAD = f"""\
 # Findings that `formal check --baseline` shows but does not fail on. Give each a reason.
@@ -82,7 +81,9 @@ class Baseline:
 
 
 def read_baseline(path: Path) -> Baseline:
-    text = _text_of(path)
+    if not path.exists():
+        raise UsageError(f"there is no baseline {path}: --update-baseline makes one")
+    text = read_text(path)
     lines = text.split("\n")
     try:
         document = tomllib.loads(text)
@@ -122,22 +123,6 @@ def read_baseline(path: Path) -> Baseline:
         known = Known(read.id, op, read.kind, read.where, intrinsics=read.intrinsics, reason=read.reason, place=place)
         entries.append(Entry(known, "\n".join(lines[start:end])))
     return Baseline(entries, "\n".join(lines[: starts[0]]))
-
-
-def _text_of(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LARGEST + 1)
-    except FileNotFoundError as error:
-        raise UsageError(f"there is no baseline {path}: --update-baseline makes one") from error
-    except OSError as error:
-        raise UsageError(f"cannot read the baseline {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: the baseline is not UTF-8, as TOML must be") from error
-    if len(text) > LARGEST:
-        raise UsageError(f"the baseline {path} is past the limit of {LARGEST >> 20} MB")
-    return text
 
 
 def _is_comment(line: str) -> bool:

@@ -1,5 +1,6 @@
-"""Where an op is defined in llvm-project's source tree."""
+"""Where an op is defined."""
 
+import os
 from pathlib import PurePosixPath
 
 from formal.facts import OpDefinition
@@ -8,10 +9,13 @@ from formal.pipelines import DIALECT_FILES
 
 
 def location_of(op: OpDefinition) -> str:
-    """`path:line`; only the path where the release's TableGen reports no lines."""
+    """`path:line`; only the path where the release's TableGen reports no lines.
+
+    The path starts at the root of llvm-project, or for a user's own dialect at the current directory.
+    """
     files = DIALECT_FILES.get(dialect_of(op.name))
     if not files:
         return op.location
+    file = PurePosixPath(os.path.relpath(files[-1]) if os.path.isabs(files[-1]) else f"mlir/include/{files[-1]}")
     # TableGen gives only a file's name, and a dialect's files stand side by side.
-    folder = PurePosixPath("mlir/include", files[0]).parent
-    return str(folder / (op.location or PurePosixPath(files[-1]).name))
+    return str(file.parent / (op.location or file.name))

@@ -20,7 +20,7 @@ _STARTS_AN_OP = re.compile(rf'\s*(?:%[\w$.:, %]*=\s*\S|{_RESULTS}"?[a-z]\w*\.[\w
 _STRING_OR_COMMENT = re.compile(r'("[^"\n]*")|//.*')
 # An ellipsis, or a piece of a grammar.
 _SKETCH = re.compile(r"\.\.|…|`|::=|type\(\$")
-_CRASH = "mlir-opt crashes"
+_CRASH = "a crash"
 _EXPECTED_TYPE = re.compile(r"use of value '(%[^']+)' expects different type than prior uses: '(.*)' vs 'none'")
 # Complaints about what is around the op, which an example is free to leave out.
 _LACKS_CONTEXT = re.compile(
@@ -31,8 +31,10 @@ _LACKS_CONTEXT = re.compile(
 _SENTINEL = "func.func @sentinel() -> i1 { func.return }\n"
 
 
-def check_examples(tools: Toolchain, dialect: str, files: Sequence[str]) -> dict[str, tuple[Example, ...]]:
-    """What `mlir-opt` says to each whole example, by op."""
+def check_examples(
+    tools: Toolchain, dialect: str, files: Sequence[str], opt: str = "mlir-opt"
+) -> dict[str, tuple[Example, ...]]:
+    """What the dialect's `opt` tool says to each whole example, by op."""
     records = Records(tools, files)
     ops = (records[name] for name in records.names("Op"))
     descriptions = {
@@ -40,10 +42,12 @@ def check_examples(tools: Toolchain, dialect: str, files: Sequence[str]) -> dict
         for op in ops
         if records[op["opDialect"]]["name"] == dialect
     }
-    return judge_examples(tools, descriptions)
+    return judge_examples(tools, descriptions, opt)
 
 
-def judge_examples(tools: Toolchain, descriptions: Mapping[str, str]) -> dict[str, tuple[Example, ...]]:
+def judge_examples(
+    tools: Toolchain, descriptions: Mapping[str, str], opt: str = "mlir-opt"
+) -> dict[str, tuple[Example, ...]]:
     uses = [
         (op, number, _own_results(text))
         for op, description in sorted(descriptions.items())
@@ -52,12 +56,12 @@ def judge_examples(tools: Toolchain, descriptions: Mapping[str, str]) -> dict[st
     ]
     # With one value declared wrongly, the error gives the type that it should have.
     trials = [(text, value) for _, _, text in uses for value in dict.fromkeys(_VALUE.findall(text))]
-    errors = _errors(tools, [_function(text, {value: "none"}) for text, value in trials])
+    errors = _errors(tools, opt, [_function(text, {value: "none"}) for text, value in trials])
     types: dict[str, dict[str, str]] = {}
     for (text, value), error in zip(trials, errors, strict=True):
         if (match := _EXPECTED_TYPE.match(error)) and match[1] == value:
             types.setdefault(text, {})[value] = match[2]
-    errors = _errors(tools, [_function(text, types.get(text, {})) for _, _, text in uses])
+    errors = _errors(tools, opt, [_function(text, types.get(text, {})) for _, _, text in uses])
     examples: dict[str, tuple[Example, ...]] = {}
     for (op, number, _), error in zip(uses, errors, strict=True):
         # A verifier may crash on a parameter where the example meant another op's result.
@@ -96,17 +100,17 @@ def _function(statement: str, parameters: Mapping[str, str]) -> str:
     return f'func.func @example({declared}) {{\n{statement}\n"func.return"() : () -> ()\n}}\n'
 
 
-def _errors(tools: Toolchain, files: Sequence[str]) -> list[str]:
+def _errors(tools: Toolchain, opt: str, files: Sequence[str]) -> list[str]:
     """The first error in each file; empty where there is none."""
     if not files:
         return []
     module = Module({index: f"{text}// -----\n" for index, text in enumerate([*files, _SENTINEL])})
-    done = tools.run("mlir-opt", ["--split-input-file", "--mlir-disable-threading", "-o", "/dev/null"], module.text)
+    done = tools.run(opt, ["--split-input-file", "--mlir-disable-threading", "-o", "/dev/null"], module.text)
     errors = mlir_errors(done.stderr, module)
     if len(files) in errors:
         return [errors.get(index, "") for index in range(len(files))]
     if not done.crashed:
-        raise tools.broken("mlir-opt", "report an error that every batch contains", done)
+        raise tools.broken(opt, "report an error that every batch contains", done)
     if len(files) == 1:
         return [_CRASH]
-    return _errors(tools, files[: len(files) // 2]) + _errors(tools, files[len(files) // 2 :])
+    return _errors(tools, opt, files[: len(files) // 2]) + _errors(tools, opt, files[len(files) // 2 :])

@@ -295,6 +295,7 @@ function opView(model) {
     muted(summary, " ", location && code(location)),
     muted(evidence(op)),
     theorems(op),
+    op.theorems.map(({ name, status, reason }) => reason && muted(`${name} is ${status}: ${reason}`)),
     grid && gridSection(model, grid),
     findings.length && [h("h2", {}, "Findings, and the releases that have them"), findingList(findings, releases)],
     rules.length && [
