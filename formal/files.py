@@ -35,7 +35,8 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise UsageError(f"cannot read {path}: it is not UTF-8 text; save it as UTF-8") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: it is not UTF-8 text; save it as UTF-8") from error
     if len(text) > LONGEST_TEXT:
         raise UsageError(f"{path} is past the limit of {LONGEST_TEXT >> 20} MB")
     return text

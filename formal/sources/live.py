@@ -40,8 +40,9 @@ class Live(Source):
         return self.tools.once(("dialect", name), lambda: read_dialect(self.tools, name, DIALECT_FILES[name]))
 
     def examples(self, dialect: str) -> dict[str, tuple[Example, ...]]:
+        opt = pipeline_named(dialect).verifier if dialect in self.own_dialects else "mlir-opt"
         return self.tools.once(
-            ("examples", dialect), lambda: check_examples(self.tools, dialect, DIALECT_FILES[dialect])
+            ("examples", dialect), lambda: check_examples(self.tools, dialect, DIALECT_FILES[dialect], opt)
         )
 
     def table(self, pipeline: str) -> tuple[Entry, ...]:
