@@ -49,9 +49,7 @@ def main() -> None:
         batch = writer.module(dict(enumerate(probes))).text
         limit = seconds(lambda: tools.run("mlir-opt", [*QUIET, *verifier.mode.arguments], batch))
         print(f"verifier, ours with writing and reading  {ours / PROBES * 1e6:8.0f} µs a probe")
-        print(
-            f"  --split-input-file, ready-made input   {split / PROBES * 1e6:8.0f} µs: ours is {split / ours:.1f} times as fast"
-        )
+        print(f"  --split-input-file, ready-made input   {split / PROBES * 1e6:8.0f} µs: {split / ours:.1f} times ours")
         print(
             f"  mlir-opt alone, ready-made batch       {limit / PROBES * 1e6:8.0f} µs: ours reaches {limit / ours:.0%}"
         )
@@ -71,9 +69,7 @@ def main() -> None:
             shell = ["sh", "-c", f'PATH="$PWD:$PATH"; {script}']
             alone = seconds(lambda: subprocess.run(shell, cwd=directory, capture_output=True, check=False)) / ONE_BY_ONE
         print(f"MLIR to ptxas, ours                      {batched * 1e3:8.1f} ms a configuration")
-        print(
-            f"  one pipeline each                      {alone * 1e3:8.1f} ms: ours is {alone / batched:.1f} times as fast"
-        )
+        print(f"  one pipeline each                      {alone * 1e3:8.1f} ms: {alone / batched:.1f} times ours")
 
 
 if __name__ == "__main__":
