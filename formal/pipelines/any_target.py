@@ -45,19 +45,25 @@ def follow_on_any_target(
     is_final: Callable[[Failure], bool],
 ) -> list[Trace | None]:
     """A trace with no failure and no target reached LLVM IR, and got no verdict from there on."""
-    survey = _Survey(tools, writer.batch(configs), routes, is_final)
+    survey = _Survey(tools, writer, configs, routes, is_final)
     survey.run()
-    return [survey.trace(index, writer, config) for index, config in enumerate(configs)]
+    return [survey.trace(index) for index in range(len(configs))]
 
 
 class _Survey:
     def __init__(
-        self, tools: Toolchain, module: Module, routes: Sequence[Route], is_final: Callable[[Failure], bool]
+        self,
+        tools: Toolchain,
+        writer: Writer,
+        configs: Sequence[Config],
+        routes: Sequence[Route],
+        is_final: Callable[[Failure], bool],
     ) -> None:
-        self._tools, self._module, self._routes, self._is_final = tools, module, routes, is_final
+        self._tools, self._configs, self._routes, self._is_final = tools, configs, routes, is_final
+        self._module = writer.batch(configs)
         self._one_lowering = len({route.lowering for route in routes}) == 1
         self._lowered: dict[tuple[Stage, ...], tuple[dict[int, Passage], Module]] = {}
-        self._tried: dict[int, dict[Route, Passage]] = {index: {} for index in module.units}
+        self._tried: dict[int, dict[Route, Passage]] = {index: {} for index in self._module.units}
         self._settled: dict[int, Route] = {}
         self._refused_everywhere: set[int] = set()
 
@@ -66,8 +72,9 @@ class _Survey:
         piloted: set[int] = set()
         self._lower(self._routes[0])
         while len(piloted) < _MOST_PILOTS and (waiting := [i for i in self._waiting() if i not in piloted]):
-            told = {self._complaints(index) for index in piloted if self._has_failed(index)}
-            pilot = min(waiting, key=lambda index: self._complaints(index) in told)
+            failed = [index for index in piloted if self._has_failed(index)]
+            told = {self._complaints(index) for index in failed}
+            pilot = min(waiting, key=lambda index: (self._complaints(index) in told, self._likeness(index, failed)))
             if self._complaints(pilot) in told and any(map(self._has_passed, self._routes)):
                 return
             piloted.add(pilot)
@@ -75,7 +82,7 @@ class _Survey:
                 if pilot not in self._settled and route not in self._tried[pilot]:
                     self._try(route, list(dict.fromkeys([pilot, *self._waiting()])))
 
-    def trace(self, index: int, writer: Writer, config: Config) -> Trace | None:
+    def trace(self, index: int) -> Trace | None:
         tried = self._tried[index]
         route = self._settled.get(index)
         if route is None:
@@ -86,16 +93,16 @@ class _Survey:
                 and (passage := self._lowered[r.lowering][0].get(index))
                 and not passage.failure
             ]
-            return self._trace(*lowered[0], writer, config, "") if lowered else None
+            return self._trace(*lowered[0], "") if lowered else None
         if self._has_failed(index):
             if any(passage.failure and _OUR_OWN.search(passage.failure.message) for passage in tried.values()):
                 return None
             if index in self._refused_everywhere:
                 # The failure to show is the one on a target that has the op.
                 route = max(self._routes, key=lambda r: (self._has_passed(r), len(tried[r].outputs)))
-        return self._trace(route, tried[route], writer, config, route.target)
+        return self._trace(route, tried[route], route.target)
 
-    def _trace(self, route: Route, passage: Passage, writer: Writer, config: Config, target: str) -> Trace:
+    def _trace(self, route: Route, passage: Passage, target: str) -> Trace:
         depth, failure = len(route.lowering), passage.failure
         ir = passage.outputs[depth - 1] if len(passage.outputs) >= depth else ""
         is_selected = len(passage.outputs) > depth
@@ -116,6 +123,11 @@ class _Survey:
         """The configurations with no verdict yet, but for those that the only lowering never got to."""
         lowered = self._lowered[self._routes[0].lowering][0] if self._one_lowering else self._tried
         return [index for index in self._tried if index not in self._settled and index in lowered]
+
+    def _likeness(self, index: int, others: list[int]) -> int:
+        """How many cases and types a configuration shares with the others."""
+        pairs = (pair for other in others for pair in zip(self._configs[index], self._configs[other], strict=True))
+        return sum(isinstance(value, str) and value == theirs for value, theirs in pairs)
 
     def _has_failed(self, index: int) -> bool:
         return index in self._settled and self._tried[index][self._settled[index]].failure is not None
