@@ -8,6 +8,7 @@ from formal.lang import (
     Operand,
     Result,
     Term,
+    all_of,
     assumes,
     flag,
     implies,
@@ -57,10 +58,15 @@ class Compute(ToSpirv, ComputeRules):
         """Integers in A and B are signed or unsigned, and those in C signless."""
         return (self.opA.element != "i32") & (self.opB.element != "i32") & ~self.opC.element.one_of("si8", "ui8")
 
+    @assumes
+    def elements_are_of_one_kind(self) -> Term:
+        """Whether floats combine with integers is for the client API to say."""
+        return all_of(is_float(matrix.element) == is_float(self.opC.element) for matrix in (self.opA, self.opB))
+
     @may_reject
-    def mixed_elements(self) -> Term:
-        """No target multiplies matrices of two types, or adds floats to integers."""
-        return (self.opB.element != self.opA.element) | (is_float(self.opA.element) != is_float(self.opC.element))
+    def mixed_multiplicands(self) -> Term:
+        """The op need not multiply matrices of two types."""
+        return self.opB.element != self.opA.element
 
     @lowering
     def spirv_op(self) -> LowerOp:

@@ -99,7 +99,8 @@ class Access(MatrixOp):
     @rule(MEMORY)
     def alignment_is_a_power_of_two(self) -> Term:
         """An alignment is a power of two."""
-        return self.alignment.one_of(None, *(2**exponent for exponent in range(31)))
+        # As a table, it leaves the search to the small alignments, which are those that could pass for a mask.
+        return self.alignment.mapped(dict.fromkeys((None, *(2**exponent for exponent in range(31))), True), False)
 
     @rule(Citation("SPV_INTEL_memory_access_aliasing", "Memory Operands"))
     def aliasing_has_a_list(self) -> Term:
