@@ -61,7 +61,7 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
         return fault("target/floor-too-high", summary, f"an error below {floor}", assembly)
     if not assembly.refusal and not is_below:
         summary = "llc cannot select it for a target for which ptxas takes the instruction"
-        return fault("target/not-selected", summary, ", ".join(probe.trace.assembly), selection)
+        return fault("target/not-selected", summary, probe.trace.instruction, selection)
     if not selection.refusal and probe.trace.instruction.startswith("llvm."):
         summary = "llc selects it for a target for which ptxas refuses the instruction"
         return fault("target/selected-too-early", summary, f"an error: it needs {floor}", assembly)

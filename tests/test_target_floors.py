@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from liars import toolchain
+from liars import Liar, toolchain
 
 import formal
 from formal.pipelines import nvptx_ladder as ladder
@@ -54,7 +54,7 @@ def record(tmp_path_factory, release):
 def test_the_shipped_floors_are_right_and_only_a_check_is_missing(record, installation, tmp_path):
     found = by_group(record[1])
     assert list(found) == ["unchecked"]
-    assert (found["unchecked"].kind, found["unchecked"].where) == ("cannot-select", "true")
+    assert found["unchecked"].kind == "cannot-select"
     assert "#nvvm.target" in found["unchecked"].reproducer.mlir
     assert found["unchecked"].reproducer.output in replay(found["unchecked"], installation, tmp_path).stderr
 
@@ -89,6 +89,37 @@ def test_an_llc_that_selects_too_early_is_caught(installation, tmp_path):
 """
     report = check(TF32, toolchain(tmp_path, installation, llc=script), within="rnd == rz and sat == none")
     assert by_group(report)["selected-too-early"].kind == "illegal-ptx"
+
+
+def test_an_op_with_no_model_gets_its_floor_from_the_tools(release, installation, tmp_path):
+    finding = by_group(check("nvvm.mbarrier.inval", release))["unchecked"]
+    assert (finding.kind, finding.expected) == ("cannot-select", "an error: it needs sm_80 with PTX 7.0")
+    assert 'chip = "sm_75"' in finding.reproducer.mlir
+    assert finding.reproducer.output in replay(finding, installation, tmp_path).stderr
+    assert check("nvvm.mbarrier.inval", release, target="sm_75").ops[0].beyond_target
+
+
+def test_a_right_check_holds_even_where_its_error_exits_0():
+    [op] = check("nvvm.wgmma.fence.aligned", 21).ops
+    assert {t.name: t.status for t in op.theorems}["target-floors"] == "held"
+
+
+@pytest.mark.parametrize(
+    ("chip", "taken_for", "group"), [("sm_90a", "sm_90a0", "check-too-strict"), ("sm_90", "sm_90a", "check-too-lax")]
+)
+def test_a_wrong_check_is_caught(installation, tmp_path, chip, taken_for, group):
+    op = "nvvm.wgmma.fence.aligned"
+    edit = f"text.replace('chip = \"{chip}\"', 'chip = \"{taken_for}\"')"
+    assert group in by_group(check(op, Liar("mlir-translate", op, (), before=edit).install(tmp_path, installation)))
+
+
+def test_target_restricts_enumerate_and_explain():
+    record = formal.Selection(record=22)
+    assert formal.enumerate_legal(TF32, record, target="sm_89").count() == 2
+    assert formal.explain(TF32, {"rnd": "rn"}, record, target="sm_90").broken == ()
+    assert [rule.name for rule in formal.explain(TF32, {"rnd": "rn"}, record, target="sm_89").broken] == [
+        "target_has_it"
+    ]
 
 
 def test_missing_checks_come_together_and_last():

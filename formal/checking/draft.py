@@ -56,7 +56,7 @@ def _drafted(derived: Model, source: Source) -> str:
         operand.name
         for operand in derived.operands
         if isinstance(operand, MaybeConstant)
-        and (operand.immediate or (working and all(row[f"{operand.name}.value"] is not None for row in working)))
+        and (operand.immediate or any(row[f"{operand.name}.value"] is not None for row in working))
     ]
     lines = declarations(derived, constant)
     origin = f"A draft from LLVM {source.version}"

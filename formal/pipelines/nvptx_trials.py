@@ -10,7 +10,7 @@ from formal.facts import Failure, Place, Reply, Trial
 from formal.logic.terms import Config
 from formal.pipelines import nvptx_ladder as ladder
 from formal.pipelines.nvptx import Nvptx, Target
-from formal.tools.diagnostics import crash, mlir_errors, unit_at_line
+from formal.tools.diagnostics import MLIR_ERROR, crash, mlir_errors, unit_at_line
 from formal.tools.process import Completed
 from formal.tools.stages import Stage, shell_command
 from formal.tools.toolchain import Toolchain
@@ -105,7 +105,7 @@ class Bench:
         )
 
     def _checked(self, function: str, targets: list[Target]) -> tuple[dict[Target, Reply], str | None]:
-        """The target check's replies, and the function's IR. Only a run that ends well has accepted a target."""
+        """The target check's replies, and the function's IR. Only a run with no error has accepted a target."""
         waiting = dict(enumerate(targets)) if self._has_target_attribute else {}
         replies: dict[Target, Reply] = {}
         while True:
@@ -113,7 +113,8 @@ class Bench:
             text = modules.text
             for stage in self._lowering:
                 done = self._run(stage, text)
-                if done.status != 0:
+                # LLVM 21 prints the check's error, and exits 0.
+                if done.status != 0 or MLIR_ERROR.search(done.stderr):
                     break
                 text = done.stdout
             else:
