@@ -147,7 +147,8 @@ class MmaSpSync(SparseMma):
     @rule(SPARSE)
     def shape_suits_type(self) -> Term:
         """The shape is one of those listed for the multiplicands' type."""
-        return implies(self.has_multiplicand, among(self.variant, SHAPES))
+        listed = among(self.variant[1:], [variant[1:] for variant in SHAPES])
+        return listed & implies(self.has_multiplicand, among(self.variant, SHAPES))
 
     @rule(SPARSE)
     def c_type_suits_multiplicands(self) -> Term:
