@@ -32,13 +32,13 @@ def dialect_of(op_name: str) -> str:
     return op_name.partition(".")[0]
 
 
-def _has_op(dialects: Dialects, name: str) -> bool:
-    return name in dialects(dialect_of(name)).ops
+def _defined(dialects: Dialects, name: str) -> OpDefinition | None:
+    return dialects(dialect_of(name)).ops.get(name)
 
 
 def definition_of(op: type[Op], dialects: Dialects) -> OpDefinition | None:
     """The op's definition under its present or an earlier name; None if the release lacks it."""
-    if not all(_has_op(dialects, name) for name in op.needs):
+    if not all(_defined(dialects, name) for name in op.needs):
         return None
     ops = dialects(dialect_of(op.name)).ops
     return next((ops[name] for name in (op.name, *op.earlier_names) if name in ops), None)
@@ -97,7 +97,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
     declared = [(key, member) for key, member in members.items() if isinstance(member, Argument)]
     # Attributes come first, and descriptions prefer earlier fields.
     for key, member in sorted(declared, key=lambda entry: not isinstance(entry[1], Attribute)):
-        argument, scope = deepcopy(member), Scope(member.name, given, partial(_has_op, dialects))
+        argument, scope = deepcopy(member), Scope(member.name, given, partial(_defined, dialects))
         with model_mistakes(f"the model of {op.name}", places.get(key, "")):
             setattr(instance, key, argument.bind(scope, definition))
         arguments.append(argument)

@@ -12,6 +12,7 @@ from formal.logic.terms import Field, Like, Term, Value, lift, variable
 View = TypeVar("View")
 # Gives the value that a field has in the configuration being written.
 Reader: TypeAlias = Callable[[Term], Any]
+Definitions: TypeAlias = Callable[[str], OpDefinition | None]
 
 
 class Scope:
@@ -22,17 +23,17 @@ class Scope:
     """
 
     def __init__(
-        self, name: str, given: Mapping[str, Like] | None = None, has_op: Callable[[str], bool] = lambda name: False
+        self, name: str, given: Mapping[str, Like] | None = None, defined: Definitions = lambda name: None
     ) -> None:
         self.name, self._given = name, given
-        # Whether the release defines an op, for a type that came and went with some ops.
-        self.has_op = has_op
+        # The release's definition of any op, which tells whether it has a type that comes with that op.
+        self.defined = defined
         self.fields: list[Field] = []
         self.constraints: list[Term] = []
 
     def inner(self, part: str) -> Scope:
         """The scope of a nested type."""
-        inner = Scope(self._name(part), self._given, self.has_op)
+        inner = Scope(self._name(part), self._given, self.defined)
         inner.fields, inner.constraints = self.fields, self.constraints
         return inner
 

@@ -80,7 +80,7 @@ class OnFloats(Arithmetic):
     @rule(BFLOAT16)
     def bf16_has_no_arithmetic(self) -> Term:
         """bf16 can be converted, moved and multiplied as a matrix, and no more."""
-        return self.source.element != "bf16"
+        return ~self.source.is_bf16
 
 
 class OnIntegers(Arithmetic):

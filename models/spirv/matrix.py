@@ -11,11 +11,9 @@ from formal.lang import (
     Term,
     Types,
     all_of,
-    any_of,
     implies,
     joined,
     lift,
-    may_reject,
     rule,
 )
 
@@ -75,7 +73,7 @@ def same_in_spirv(one: Term, other: Term) -> Term:
 class Matrix(Types):
     """A cooperative matrix of either extension, or a scalar in its place, as `forms` allows.
 
-    The NV form exists only in releases that have the NV ops.
+    The NV form exists only in releases that have the NV ops, and bf16 only in those that can convert it.
     """
 
     form: Term
@@ -84,15 +82,18 @@ class Matrix(Types):
     columns: Term
     scope: Term
     use: Term
+    is_bf16: Term
 
     def __init__(self, *forms: str, use: str = USES[0]) -> None:
         self._forms, self._use = forms, use
 
     def bind(self, scope: Scope) -> None:
-        has_nv = scope.has_op("spirv.NV.CooperativeMatrixLoad")
+        has_nv, conversion = scope.defined("spirv.NV.CooperativeMatrixLoad"), scope.defined("spirv.FConvert")
+        has_bf16 = conversion is not None and "bf16" in conversion.operands[0].types
         forms = tuple(form for form in self._forms if form != NV_MATRIX or has_nv)
         self.form = scope.choice_or_constant("form", forms)
-        self.element = scope.choice("element", (*WIDTHS, *NOT_NUMBERS))
+        self.element = scope.choice("element", (e for e in (*WIDTHS, *NOT_NUMBERS) if e != "bf16" or has_bf16))
+        self.is_bf16 = (self.element == "bf16") & has_bf16
         self.rows = scope.integer("rows", DIMENSIONS, 1, 2**63 - 1)
         self.columns = scope.integer("columns", DIMENSIONS, 1, 2**63 - 1)
         self.scope = scope.choice("scope", SCOPES)
@@ -181,8 +182,3 @@ class MatrixOp(Op):
     def dimensions_fit_32_bits(self) -> Term:
         """The numbers of rows and of columns are 32-bit constants."""
         return all_of(matrix.is_small_enough for matrix in self.matrices)
-
-    @may_reject
-    def bf16_is_another_extension(self) -> Term:
-        """A release need not have SPV_KHR_bfloat16."""
-        return any_of(matrix.element == "bf16" for matrix in self.matrices)
