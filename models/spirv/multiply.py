@@ -35,7 +35,7 @@ LENGTH = KHR("OpCooperativeMatrixLengthKHR")
 class Product(MatrixOp):
     """Result = A·B + C, in either extension. Both leave it to the client API which component types combine."""
 
-    sample = 120
+    sample = 320
 
     a = Operand(Matrix(KHR_MATRIX, use="MatrixA"))
     b = Operand(Matrix(KHR_MATRIX, use="MatrixB"))
