@@ -60,7 +60,8 @@ def print_unverified(tools: Toolchain, text: str, *flags: str) -> Completed:
 
 def parse(tools: Toolchain, text: str) -> Parsed:
     """The ops of a text that have no regions, in the order of their lines."""
-    done = print_unverified(tools, _without_locations(text), *GENERIC)
+    # LLVM 22 complains of an unmet `expected-error` even when it is not asked to verify diagnostics.
+    done = print_unverified(tools, _without_locations(text).replace("expected-", "expected_"), *GENERIC)
     said = messages(done.stderr)
     # An older release shows an invalid op only in the note on its error.
     noted = [

@@ -1,0 +1,193 @@
+"""`gen-tests`: the suites run under the real `lit`, and fail on tools that lie."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from liars import LIARS, Liar
+
+import formal
+from formal.errors import UsageError
+from formal.suite.text import comment, expectation
+from formal.tools import locate
+
+TF32, WGMMA = "nvvm.convert.float.to.tf32", "nvvm.wgmma.mma_async"
+LOAD = "spirv.KHR.CooperativeMatrixLoad"
+RECORD = formal.Selection(record=22)
+
+
+@pytest.fixture(scope="session")
+def lit(installation, tmp_path_factory):
+    """The outcome of each test in the paths, with `first` ahead of the real tools on PATH."""
+
+    def run(*paths, first="", tools=installation):
+        real = tools.tool("mlir-opt").resolve().parent
+        spirv = locate.spirv_tool("spirv-val", installation).parent
+        folders = [first, real, real.parent / "libexec" / "llvm", spirv, os.environ["PATH"]]
+        environment = {"PATH": os.pathsep.join(map(str, filter(None, folders))), "TMPDIR": tmp_path_factory.mktemp("t")}
+        command = [sys.executable, "-c", "import lit.main; lit.main.main()", "-j1", "--no-progress-bar", "-a", *paths]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+        outcomes = {name: outcome for outcome, name in re.findall(r"^([A-Z]+): formal :: (\S+)", done.stdout, re.M)}
+        assert outcomes, done.stdout + done.stderr
+        return outcomes
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def suite(tmp_path_factory, release):
+    """From the shipped record of the release that the tests run."""
+    folder = tmp_path_factory.mktemp("suite")
+    ops = {LOAD, *(liar.op for liar in LIARS.values())}
+    formal.gen_tests(folder, sorted(ops), formal.Selection(record=release))
+    return folder
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_real_tools_pass_and_the_folder_stays_as_it_is(suite, lit):
+    before = contents(suite)
+    outcomes = lit(suite)
+    assert outcomes.keys() == before.keys() - {"lit.cfg.py"}
+    for name, outcome in outcomes.items():
+        needs_ptxas = b"REQUIRES: llc, ptxas" in before[name] and not shutil.which("ptxas")
+        assert outcome == ("UNSUPPORTED" if needs_ptxas else "XFAIL" if "/xfail-" in name else "PASS"), name
+    assert contents(suite) == before
+    assert b"| spirv-val -" in before[f"{LOAD}/lowering.mlir"]
+
+
+@pytest.mark.parametrize("name", LIARS)
+def test_a_lying_tool_fails_the_suite(suite, lit, installation, tmp_path, name):
+    liar = LIARS[name]
+    tests = [path for path in (suite / liar.op).iterdir() if not path.name.startswith("xfail")]
+    assert "FAIL" in lit(*tests, first=liar.install(tmp_path, installation) / "bin").values()
+
+
+def test_a_wrong_immediate_fails_the_suite(suite, lit, installation, tmp_path):
+    liar = Liar("mlir-translate", WGMMA, (), after="text.replace('i32 -1,', 'i32 1,')")
+    assert set(lit(suite / WGMMA / "lowering.mlir", first=liar.install(tmp_path, installation) / "bin").values()) == {
+        "FAIL"
+    }
+
+
+def test_a_mended_fault_is_reported(suite, lit, installation, tmp_path):
+    """This verifier refuses the stray b1Op, by way of a shape that does not exist."""
+    mended = Liar("mlir-opt", "", (), before="text.replace('<m = ', '<m = 7') if 'popc' in text else text")
+    test = suite / "nvvm.mma.sync" / "xfail-unchecked-b1op_needs_b1.mlir"
+    assert set(lit(test, first=mended.install(tmp_path, installation) / "bin").values()) == {"XPASS"}
+
+
+def test_the_suite_of_22_fails_on_21_where_a_fix_landed(tmp_path, lit):
+    formal.gen_tests(tmp_path, [TF32], RECORD)
+    failed = [name for name, outcome in lit(tmp_path, tools=locate.release(21)).items() if outcome == "FAIL"]
+    assert failed == [f"{TF32}/lowering-sm_80_ptx81.mlir"]
+
+
+def test_each_side_of_a_numeric_rule_is_tested_in_custom_syntax(suite):
+    invalid, lowering = ((suite / WGMMA / name).read_text() for name in ("invalid.mlir", "lowering.mlir"))
+    for name, shape in {
+        "m_is_64_shape_m_too_small": "<m = 63,",
+        "m_is_64_shape_m_too_large": "<m = 65,",
+        "n_is_a_multiple_of_8_shape_n_too_small": "n = 0,",
+        "n_is_a_multiple_of_8_shape_n_too_large": "n = 264,",
+    }.items():
+        assert re.search(rf"@breaks_{name}\(.*\n  // expected-error @below .*\n  %r = {WGMMA} .*{shape}", invalid)
+    assert "n = 8," in lowering and "n = 256," in lowering
+
+
+def test_each_reached_intrinsic_has_a_test(suite, release):
+    [op] = formal.check(["nvvm.mma.sync"], formal.Selection(record=release)).ops
+    text = "".join(path.read_text() for path in (suite / op.op).glob("*.mlir"))
+    assert len(op.intrinsics.reached) > 50
+    assert [name for name in op.intrinsics.reached if f"@{name}" not in text] == []
+
+
+def test_a_record_gives_the_same_files_as_its_toolchain(tmp_path, release):
+    formal.record(tmp_path / "r", [TF32], formal.Selection(llvm=release))
+    formal.gen_tests(tmp_path / "live", [TF32], formal.Selection(llvm=release, jobs=1))
+    formal.gen_tests(tmp_path / "recorded", [TF32], formal.Selection(record=tmp_path / "r"))
+    assert contents(tmp_path / "live") == contents(tmp_path / "recorded")
+    assert f"= {TF32} %src" in (tmp_path / "live" / TF32 / "invalid.mlir").read_text()
+
+
+def test_check_tells_stale_files_and_writes_nothing(cli, tmp_path):
+    def run(*flags):
+        return cli("gen-tests", TF32, "--record", 22, "--out", tmp_path / "out", *flags)
+
+    assert run("--check").returncode == 1
+    assert not (tmp_path / "out").exists()
+    assert run().returncode == 0
+    fresh = contents(tmp_path)
+    assert run("--check").returncode == 0
+    with (tmp_path / "out" / TF32 / "invalid.mlir").open("a") as file:
+        file.write("// edited\n")
+    stale = run("--check")
+    assert (stale.returncode, f"out of date: {TF32}/invalid.mlir" in stale.stdout) == (1, True)
+    assert formal.gen_tests(tmp_path / "out", [TF32], RECORD).stale == (f"{TF32}/invalid.mlir",)
+    assert contents(tmp_path) == fresh
+
+
+def test_only_its_own_files_are_removed_or_overwritten(tmp_path):
+    formal.gen_tests(tmp_path, [TF32], RECORD)
+    shutil.copy(tmp_path / TF32 / "invalid.mlir", tmp_path / TF32 / "mine.mlir")
+    older = formal.gen_tests(tmp_path, [TF32], formal.Selection(record=21))
+    assert f"{TF32}/lowering-sm_80_ptx81.mlir" in older.obsolete
+    assert contents(tmp_path).keys() == {*older.files, f"{TF32}/mine.mlir"}
+    (tmp_path / TF32 / "invalid.mlir").write_text("// mine\n")
+    before = contents(tmp_path)
+    with pytest.raises(UsageError, match=r"invalid\.mlir was not written by formal"):
+        formal.gen_tests(tmp_path, [TF32], RECORD)
+    assert contents(tmp_path) == before
+
+
+EXISTING = """\
+llvm.func @checked(%x: f32) {
+  // CHECK: call i32 @llvm.nvvm.f2tf32.rn.relu(
+  %a = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rn>, relu = true}
+  %unchecked = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rn>}
+  llvm.return
+}
+// -----
+llvm.func @refused(%x: f32) {
+  // expected-error@+1 {{Relu not supported}}
+  %a = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rna>, relu = true}
+  llvm.return
+}
+// -----
+nonsense
+"""
+
+
+def test_missing_from_writes_only_what_is_untested(tmp_path, release):
+    (tmp_path / "old.mlir").write_text(EXISTING)
+    llvm, out = formal.Selection(llvm=release), tmp_path / "new"
+    suite = formal.gen_tests(out, [TF32], llvm, missing_from=tmp_path)
+    [op] = suite.ops
+    assert op.rules == ("rounding_is_supported",)
+    assert "llvm.nvvm.f2tf32.rn" in op.instructions and "llvm.nvvm.f2tf32.rn.relu" not in op.instructions
+    assert [place.split(": ")[0] for place in suite.unread] == [f"{tmp_path / 'old.mlir'}:14"]
+    text = b"".join(contents(out).values())
+    assert b"@breaks_rounding" in text and b"@breaks_relu" not in text and b"f2tf32.rn.relu(" not in text
+    assert formal.gen_tests(out, [TF32], llvm, missing_from=tmp_path).stale == ()
+    [rest] = formal.gen_tests(tmp_path / "rest", [TF32], llvm, missing_from=tmp_path, check=True).ops
+    assert (rest.rules, rest.instructions) == ((), ())
+
+
+@pytest.mark.parametrize(
+    "name", ['a {{b}} "c" }}', "two\nlines", "RUN: false", "XFAIL: * END.", "x // ----- y", "expected-note {{z}}"]
+)
+def test_an_awkward_diagnostic_stays_text(tmp_path, suite, lit, name):
+    """The verifier quotes the callee's name in its error."""
+    quoted = "".join(character if character.isalnum() else f"\\{ord(character):02X}" for character in name)
+    message = f"'func.call' op '{name}' does not reference a valid function"
+    shutil.copy(suite / "lit.cfg.py", tmp_path)
+    (tmp_path / "t.mlir").write_text(
+        f"// RUN: mlir-opt %s -split-input-file -verify-diagnostics\n{comment(message)}func.func @f() {{\n"
+        f'{expectation("error", message)}\n  call @"{quoted}"() : () -> ()\n  return\n}}\n'
+    )
+    assert lit(tmp_path) == {"t.mlir": "PASS"}
