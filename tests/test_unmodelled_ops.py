@@ -151,6 +151,13 @@ def test_the_same_op_holds_with_honest_tools(release):
     assert report.ops[0].evidence == "exhaustive"
 
 
+def test_an_attribute_is_not_lost_while_a_case_that_might_heed_it_was_never_lowered():
+    # `abs` matters only to the float reductions, which need two open types changed at once.
+    report = formal.check(["nvvm.redux.sync"], Selection(record=21), known=False)
+    assert statuses(report, "nvvm.redux.sync")["verifier-sound"] == "refuted"
+    assert [finding.id for finding in report.findings if "/lost/" in finding.id] == []
+
+
 def test_an_op_that_never_compiles_is_not_called_sound(installation, tmp_path):
     liar = Liar("llc", "", (), before="text.replace('amdgcn.s.wait.dscnt(i16', 'amdgcn.s.wait.dscnt(i7')")
     report, findings = checked(["rocdl.s.wait.dscnt"], liar.install(tmp_path, installation), within="count == 0")

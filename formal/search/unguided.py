@@ -306,7 +306,10 @@ class UnguidedSearch:
             elif pairs:
                 rest = [Probe(config, "accepted") for config in self._having("accepted")]
                 kept = {probe.config: probe for probe in (*never_lowered(self._model, [*probes, *rest]), *probes)}
-        kept |= {config: Probe(config, *self._answers[config]) for config in self._having("crashed")}
+        crashed = self._having("crashed")
+        # What the verifier refused in an orderly way tells where a crash ends.
+        refused = self._having("rejected")[:_MOST_FOLLOWED] if crashed else []
+        kept |= {config: Probe(config, *self._answers[config]) for config in (*crashed, *refused)}
         return Observations(
             fields=self._model.space.names,
             evidence="exhaustive" if self._is_whole() else "sampled",
