@@ -6,6 +6,7 @@ from itertools import groupby
 from formal.facts import Trace
 from formal.lang.instructions import COMPUTED
 from formal.logic.terms import Config
+from formal.pipelines.llvm_ir import ARITHMETIC
 from formal.writer import Writer
 
 ANYTHING = "{{.*}}"
@@ -22,7 +23,9 @@ def word(text: str) -> str:
 
 
 def call_pattern(writer: Writer, config: Config, instruction: str, trace: Trace | None) -> str:
-    """A call in LLVM IR: the intrinsic or the inline instruction, then the immediates and operands in order."""
+    """A call in LLVM IR, of an intrinsic or an inline instruction, with its arguments in order; or plain arithmetic."""
+    if ARITHMETIC.fullmatch(instruction.partition(".")[0]):
+        return f"= {instruction.replace('.', ' ')} {ANYTHING}"
     values = _arguments(writer, config, trace)
     # Pieces of an aggregate have names that the map cannot know.
     runs = [value for value, run in groupby(values) for _ in (list(run) if value else [value])]

@@ -16,7 +16,7 @@ _CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$
 # A struct, or a constant with commas of its own.
 _STRUCT = re.compile(r"\{[^{}]*\}|<[^<>]*,[^<>]*>|\([^()]*,[^()]*\)")
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
-_ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
+ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"
 
 
@@ -64,7 +64,7 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
             arguments = [origin(value) for value in written]
             instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
             origins[name], line = (_RESULT, ()), f"call {rest}"
-        elif not instruction and _ARITHMETIC.fullmatch(opcode):
+        elif not instruction and ARITHMETIC.fullmatch(opcode):
             instruction = f"{opcode}.{rest.partition(' ')[0]}" if opcode.endswith("cmp") else opcode
             operands, line = [origin(value) for value in _values(rest)], f"{opcode} {rest}"
         elif opcode == "ret":
