@@ -59,6 +59,10 @@ class Specification:
     def solver(self) -> Solver:
         return Solver()
 
+    def release_solver(self) -> None:
+        """A solver holds some 20 MB. A later question gets a new one."""
+        vars(self).pop("solver", None)
+
     @cached_property
     def family(self) -> list[Entry]:
         """The entries that the op is meant to reach."""

@@ -27,7 +27,7 @@ POINTS = list(itertools.product(FIELDS[0].values, (False, True), range(-2, 4), (
 small = st.integers(-2, 4)
 width = MODE.mapped({"a": 2, "b": 3}, default=1)
 numbers = st.recursive(
-    st.sampled_from([M, N, width]),
+    st.sampled_from([M, N, width, MODE.mapped({"a": 1})]),
     lambda inner: st.one_of(
         st.builds(lambda a, b: a + b, inner, inner | small),
         st.builds(lambda a, b: a * b, inner, st.just(width) | small),
@@ -85,6 +85,10 @@ def test_a_description_separates_and_has_no_condition_to_spare(formula, random):
     for both in description.alternatives:
         for dropped in both:
             assert any(all(c.holds(p[c.position]) for c in both if c is not dropped) for p in outside)
+
+
+def test_an_integer_never_equals_a_lookup_that_finds_nothing():
+    assert {(mode, m) for mode, _, m, _ in Listing(SPACE, M == MODE.mapped({"a": 1}))} == {("a", 1)}  # noqa: SIM300
 
 
 def test_a_term_refuses_to_be_a_python_truth_value():

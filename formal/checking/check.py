@@ -142,6 +142,8 @@ def judge_all(
             judgement = Judgement(OpReport(op.name, op.key(), theorems=(unchecked,)))
         elif model := bind(op, source.dialect):
             judgement = judge(model, source, known, extent)
+            if judgement.specification:
+                judgement.specification.release_solver()
         else:
             judgement = Judgement(OpReport(op.name, op.key(), absent=True))
         progress.finished(op.name)

@@ -1,6 +1,7 @@
 """The command line. No other package prints or exits. Each public module is one command, with `register`."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -37,6 +38,9 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parser().parse_args(argv)
+    # A run makes millions of tuples and hardly a cycle; and a thread back from a tool or Z3 should not wait long.
+    gc.set_threshold(200_000, 50, 100)
+    sys.setswitchinterval(0.0005)
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     try:

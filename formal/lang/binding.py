@@ -156,7 +156,6 @@ _ANSWERS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "rule": ("a condition", _is_condition),
     "assumes": ("a condition", _is_condition),
     "may_reject": ("a condition", _is_condition),
-    "assumes": ("a condition", _is_condition),
     "lowering": ("an Instruction or a LowerOp", lambda answer: isinstance(answer, Instruction | LowerOp)),
     "target": ("a target", lambda answer: isinstance(answer, str) or getattr(answer, "sort", "") == "symbol"),
     "meaning": ("a dictionary", lambda answer: isinstance(answer, Mapping)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from formal.logic.evaluate import evaluator
 from formal.logic.terms import (
+    ABSENT,
     Config,
     Field,
     Term,
@@ -12,6 +13,7 @@ from formal.logic.terms import (
     choose,
     conjuncts,
     fields_of,
+    may_be_absent,
     substitution,
     variable,
 )
@@ -40,6 +42,9 @@ def equations(formula: Term) -> dict[str, Equation]:
             if equality.op != "=" or equality.args[0].op != "var":
                 continue
             name, value = equality.args[0].data.name, equality.args[1]
+            if may_be_absent(value) and not may_be_absent(equality.args[0]) and value.sort == "int":
+                # No integer equals an absent value, and the field's bounds must still be comparable with it.
+                value = choose(value.given, value, ABSENT)
             reads = frozenset(fields_of(value) | fields_of(waived))
             if name not in found and not depends_on(reads, name):
                 found[name] = Equation(value, waived, reads)
