@@ -94,6 +94,13 @@ def test_a_file_that_does_not_parse_gets_the_parsers_message(cli, tmp_path, rele
     assert "k.mlir:12:10: use of undeclared SSA value name" in done.stderr
 
 
+def test_a_release_that_stops_at_an_invalid_op_still_shows_it(tmp_path):
+    (tmp_path / "k.mlir").write_text(KERNEL.partition("// -----\n")[2].replace("i7", "i8"))
+    explained = formal.explain_file(tmp_path / "k.mlir", formal.Selection(llvm=19))
+    assert [(op.line, op.verdict, op.observed.verdict) for op in explained.ops] == [(3, "illegal", "rejected")]
+    assert explained.stops == (3,)
+
+
 def test_a_record_cannot_read_a_file(tmp_path):
     (tmp_path / "k.mlir").write_text(KERNEL)
     with pytest.raises(UsageError, match="--llvm"):

@@ -19,12 +19,19 @@ def complete_listing(space: Space, formula: Term) -> Listing:
         return listing
     solver = Solver()
     with solver.assuming(formula & space.term):
-        bounds = all_of([_bound(solver, space.field(name)) for name in listing.sampled])
+        bounds = {name: _bound(solver, space.field(name)) for name in listing.sampled}
+    if wide := [name for name, bound in bounds.items() if bound is None]:
+        example = " and ".join(f"{name} in (8, 16)" for name in wide)
+        raise UsageError(
+            f"the space is infinite or too large to list: there are more than {WIDEST_RANGE:,} values of"
+            f" {', '.join(wide)}. Give a bound, as in --where '{example}'."
+        )
     # A range includes both its ends, and perhaps the absent value.
-    return Listing(space, formula & bounds, widest=WIDEST_RANGE + 2)
+    return Listing(space, formula & all_of(bounds.values()), widest=WIDEST_RANGE + 2)
 
 
-def _bound(solver: Solver, field: Field) -> Term:
+def _bound(solver: Solver, field: Field) -> Term | None:
+    """A condition on the field alone that all solutions meet; None if it has too wide a range."""
     term = variable(field)
     seen: list[Value] = []
     while len(seen) <= _FEW:
@@ -37,16 +44,9 @@ def _bound(solver: Solver, field: Field) -> Term:
     for distance in (lift(middle) - term, term - middle):
         with solver.assuming(term.given):
             if solver.find(distance > WIDEST_RANGE) is not None:
-                raise _unbounded(field)
+                return None
             shortfall = least(solver, lift(WIDEST_RANGE) - distance, 0, WIDEST_RANGE) or 0
         reach.append(WIDEST_RANGE - shortfall)
     if sum(reach) > WIDEST_RANGE:
-        raise _unbounded(field)
+        return None
     return term.between(middle - reach[0], middle + reach[1]) | ~term.given
-
-
-def _unbounded(field: Field) -> UsageError:
-    return UsageError(
-        f"the space is infinite or too large to list: {field.name} ranges over more than {WIDEST_RANGE:,} values."
-        f" Give it a bound, as in --where '{field.name} >= 0 and {field.name} <= 64'."
-    )

@@ -64,12 +64,8 @@ def parse(tools: Toolchain, text: str) -> Parsed:
     done = print_unverified(tools, _without_locations(text).replace("expected-", "expected_"), *GENERIC)
     said = messages(done.stderr)
     # An older release shows an invalid op only in the note on its error.
-    noted = [
-        op
-        for note in said
-        if note.text.startswith(_CURRENT_OP)
-        for op in ops_in(f'{note.text.removeprefix(_CURRENT_OP)} loc("<stdin>":{note.line}:1)')
-    ]
+    notes = [note.text.removeprefix(_CURRENT_OP) for note in said if note.text.startswith(_CURRENT_OP)]
+    noted = [op for note in notes for op in ops_in(note)]
     stops = [op.line for op in noted]
     errors = [message for message in said if message.severity == "error" and message.line not in stops]
     if done.crashed:
