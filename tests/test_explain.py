@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import pytest
+from liars import toolchain
 
 import formal
 from formal.catalog import load_models
@@ -94,9 +95,12 @@ def test_a_file_that_does_not_parse_gets_the_parsers_message(cli, tmp_path, rele
     assert "k.mlir:12:10: use of undeclared SSA value name" in done.stderr
 
 
-def test_a_release_that_stops_at_an_invalid_op_still_shows_it(tmp_path):
+def test_a_release_that_stops_at_an_invalid_op_still_shows_it(tmp_path, installation):
+    """Like LLVM 17 and 19, this mlir-opt has no option to parse without verifying."""
+    script = f'#!/bin/sh\ncase "$*" in *very-unsafe*) exit 1;; esac\nexec {installation.tool("mlir-opt")} "$@"\n'
+    older = toolchain(tmp_path / "older", installation, mlir_opt=script)
     (tmp_path / "k.mlir").write_text(KERNEL.partition("// -----\n")[2].replace("i7", "i8"))
-    explained = formal.explain_file(tmp_path / "k.mlir", formal.Selection(llvm=19))
+    explained = formal.explain_file(tmp_path / "k.mlir", formal.Selection(llvm=older))
     assert [(op.line, op.verdict, op.observed.verdict) for op in explained.ops] == [(3, "illegal", "rejected")]
     assert explained.stops == (3,)
 
