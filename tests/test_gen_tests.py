@@ -82,6 +82,12 @@ def test_a_mended_fault_is_reported(suite, lit, installation, tmp_path):
     assert set(lit(test, first=mended.install(tmp_path, installation) / "bin").values()) == {"XPASS"}
 
 
+def test_a_counterexample_passes_on_a_release_that_mends_it(tmp_path, lit):
+    formal.gen_tests(tmp_path, ["spirv.MatrixTimesScalar"], formal.Selection(record=17))
+    [test] = tmp_path.glob("*/xfail-legal-rejected-*")
+    assert list(lit(test).values()) == ["XPASS"]
+
+
 def test_the_suite_of_22_fails_on_21_where_a_fix_landed(tmp_path, lit):
     formal.gen_tests(tmp_path, [TF32], RECORD)
     failed = [name for name, outcome in lit(tmp_path, tools=locate.release(21)).items() if outcome == "FAIL"]

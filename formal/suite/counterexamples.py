@@ -23,7 +23,7 @@ def counterexample_files(seen: Behaviour, shown: Sequence[tuple[Finding, Fault]]
         commands, checks = _assertion(seen, fault, fault.probe, finding.reproducer)
         name = finding.id.partition("/")[2].replace("/", "-") + "-new" * _has_known_part(finding, findings)
         report = f" llvm-project report {finding.upstream}." if finding.upstream else ""
-        aliases, [function] = with_aliases([finding.reproducer.mlir])
+        aliases, [function] = with_aliases([_input(seen, fault.probe, finding.reproducer)])
         files[f"xfail-{name}.mlir"] = "".join(
             [
                 *(f"// RUN: {command}\n" for command in commands),
@@ -39,6 +39,13 @@ def counterexample_files(seen: Behaviour, shown: Sequence[tuple[Finding, Fault]]
             ]
         )
     return files, untestable
+
+
+def _input(seen: Behaviour, probe: Probe, shown: Reproducer) -> str:
+    """A legal op that never got past the verifier needs what the later stages want around it."""
+    if probe.trace or seen.model.broken(probe.config):
+        return shown.mlir
+    return seen.pipeline.input_file(Writer(seen.model, seen.pipeline.frame), probe.config)
 
 
 def _has_known_part(finding: Finding, findings: Sequence[Finding]) -> bool:
