@@ -60,7 +60,7 @@ def _arguments(model: Model, op: GenericOp) -> Iterator[tuple[str, Sequence[str]
             raise Unmodelled("it has too many or too few operands or results")
         spans = {value: slice(sum(counts[:i]), sum(counts[: i + 1])) for i, value in enumerate(defined)}
         for argument in arguments:
-            span = spans.pop(argument.definition) if argument.definition else slice(0)
+            span = spans.pop(argument.definition, slice(0)) if argument.definition else slice(0)
             constant = next(iter(op.constants[span]), None) if isinstance(argument, Operand) else None
             texts = [*types[span], *([] if constant is None else [f"the constant {constant}"])]
             yield argument.name, texts, partial(_spells_values, argument, [*map(_plain, types[span])], constant)
