@@ -126,11 +126,13 @@ function releases(finding) {
 
 function definitionNotes(model) {
   const { unused_cases, examples } = audit.ops[model];
+  const { evidence } = report.ops.find((op) => op.model === model);
+  const among = evidence === "exhaustive" ? "" : ` of a ${evidence} search`;
   return [
     ...(examples ?? []).filter(([, error]) => error)
       .map(([number, error]) => [`Example ${number} of its description fails: `, error]),
     ...Object.entries(unused_cases)
-      .map(([name, cases]) => [`No accepted configuration uses these cases of ${name}: `, cases.join(", ")]),
+      .map(([name, cases]) => [`No accepted configuration${among} uses these cases of ${name}: `, cases.join(", ")]),
   ];
 }
 
@@ -176,7 +178,8 @@ function definitionsView() {
   const present = report.ops.filter((op) => !op.absent).map((op) => op.model);
   const examples = present.flatMap((model) => audit.ops[model].examples ?? []);
   const failing = examples.filter(([, error]) => error);
-  const sections = present.flatMap((model) => {
+  const isSound = (model) => !audit.ops[model].examples?.some(([, error]) => error);
+  const sections = present.toSorted((one, other) => isSound(one) - isSound(other)).flatMap((model) => {
     const notes = definitionNotes(model).filter((note) => mentions(model, ...note));
     return notes.length ? h("section.op", {}, h("h2", {}, link("op", model)), noteList(notes)) : [];
   });
@@ -186,7 +189,8 @@ function definitionsView() {
     muted(
       `The ops' descriptions have ${counted(examples.length, "whole example")}; mlir-opt refuses ${failing.length}. `,
       present.some((model) => !audit.ops[model].examples) && "The record has no verdict on some ops' examples. ",
-      "An enum that several ops share often has cases that one of them does not take.",
+      "An enum that several ops share often has cases that one of them does not take, ",
+      "and a search that is not exhaustive can miss the one configuration that uses a case.",
     ),
     sections,
   ];
