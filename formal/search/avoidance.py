@@ -24,7 +24,7 @@ class Avoidance:
         self._failed: list[tuple[Config, int]] = []
         self._survivors: dict[int | None, list[Config]] = defaultdict(list)
         self._tallies: dict[int | None, tuple[int, dict[int, Counter[Value]]]] = {}
-        self._convicted: list[_Suspect] = []
+        self._convicted: dict[_Suspect, list[tuple[int, Value]]] = {}
         self._hopeless: set[int] = set()
         self._spares_legal = True
 
@@ -35,9 +35,9 @@ class Avoidance:
     def failed(self, failures: Iterable[tuple[Config, int]]) -> None:
         """Add failures, and blame the fewest values that explain them all. Earlier blame is reconsidered."""
         self._failed += failures
-        unexplained, self._convicted = self._failed, []
+        unexplained, self._convicted = self._failed, {}
         while suspect := self._likeliest(unexplained):
-            self._convicted.append(suspect)
+            self._convicted[suspect] = self._accomplices([c for c, broken in unexplained if _fits(suspect, c, broken)])
             unexplained = [(config, broken) for config, broken in unexplained if not _fits(suspect, config, broken)]
         tally = Counter(broken for _, broken in unexplained)
         self._hopeless = {broken for broken, count in tally.items() if broken and count >= _HOPELESS}
@@ -50,10 +50,18 @@ class Avoidance:
     def avoids(self, config: Config, broken: int) -> bool:
         if not broken and self._spares_legal:
             return False
-        for among, position, value in self._convicted:
-            if config[position] == value and (among or 0) & ~broken == 0:
+        for suspect, accomplices in self._convicted.items():
+            if _fits(suspect, config, broken) and (broken or all(config[i] == value for i, value in accomplices)):
                 return True
         return broken in self._hopeless
+
+    def _accomplices(self, failures: list[Config]) -> list[tuple[int, Value]]:
+        """The values that the failures share and no legal survivor has.
+
+        Any of them may be the real cause, so a legal configuration that lacks one still deserves to run.
+        """
+        shared = [(i, column[0]) for i, column in enumerate(zip(*failures, strict=True)) if len(set(column)) == 1]
+        return [(position, value) for position, value in shared if not self._tally(0)[position][value]]
 
     def _likeliest(self, failures: list[tuple[Config, int]]) -> _Suspect | None:
         counts: Counter[_Suspect] = Counter(
