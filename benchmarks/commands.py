@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 FOUR = ["nvvm.convert.float.to.tf32", "nvvm.mma.sync", "nvvm.wgmma.mma_async", "nvgpu.mma.sync"]
-SPIRV = ["spirv", "gpu.*@*spirv*"]
+SPIRV = ["spirv", "gpu.*@gpu-spirv"]
 RELEASE = os.environ.get("RELEASE", "22")
 LIVE, RECORD = ["--llvm", RELEASE], ["--record", RELEASE]
 ROWS = {
@@ -37,6 +37,9 @@ def tree_megabytes(pid: int) -> float:
         rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
         children = [int(n) for path in Path(f"/proc/{pid}/task").glob("*/children") for n in path.read_text().split()]
         own = int(rollup.split("Pss:")[1].split()[0]) / 1024
+        # A child that has yet to start its tool still shows its parent's memory.
+        program = os.readlink(f"/proc/{pid}/exe")
+        children = [child for child in children if os.readlink(f"/proc/{child}/exe") != program]
     except (OSError, IndexError):
         return 0.0
     return own + sum(map(tree_megabytes, children))
@@ -50,7 +53,7 @@ def measure(arguments: list[str]) -> tuple[float, float]:
         )
         while process.poll() is None:
             peak = max(peak, tree_megabytes(process.pid))
-            time.sleep(min(0.2, (time.perf_counter() - start) / 50))
+            time.sleep(min(0.5, (time.perf_counter() - start) / 50))
         if process.returncode:
             raise SystemExit(f"formal {' '.join(arguments)} exited with status {process.returncode}")
         return time.perf_counter() - start, peak

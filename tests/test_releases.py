@@ -143,7 +143,7 @@ def test_diff_of_a_release_with_itself_is_empty(cli):
 def test_diff_runs_a_directory(cli, installation, release, tmp_path):
     liar = LIARS["swaps-rounding-modes"].install(tmp_path, installation)
     result = formal.diff(release, liar, [TF32])
-    assert {change.where for change in result.lowerings} == {"rnd == rn", "rnd == rz"}
+    assert [(change.where, change.count) for change in result.lowerings] == [("rnd != rna", 8)]
     assert {finding.kind for finding in result.introduced} == {"wrong-output"}
     assert result.after.source == "live"
 

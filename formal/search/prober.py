@@ -21,7 +21,7 @@ T = TypeVar("T")
 _FIRST_WAVE = 512
 _LARGEST_WAVE = 65_536
 _VERIFIER_BATCH = 8192
-_PIPELINE_BATCH = 400
+_PIPELINE_BATCH = 320
 # Failures that a batch reports all at once, and so cost nothing to find.
 _CHEAP = ("illegal-ptx", "illegal-spirv")
 
