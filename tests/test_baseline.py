@@ -85,6 +85,13 @@ def test_a_fixed_entry_is_stale_and_an_update_drops_it(cli, path):
     assert FIXED_IN_22 not in path.read_text(encoding="utf-8")
 
 
+def test_an_entry_for_a_fault_that_is_also_known_is_neither_stale_nor_dropped(path):
+    report = formal.check([OP], formal.Selection(record=21), baseline=path)
+    assert (report.stale, the_finding(report).reason) == ((), "We never saturate — for now.")
+    formal.check([OP], formal.Selection(record=21), baseline=path, update_baseline=True)
+    assert "We never saturate" in path.read_text(encoding="utf-8")
+
+
 def test_entries_of_ops_that_were_not_checked_are_neither_stale_nor_dropped(path):
     assert check(path, 22, "nvgpu.mma.sync").stale == ()
     check(path, 22, "nvgpu.mma.sync", update_baseline=True)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from liars import LIARS, TOOLS, toolchain
@@ -151,3 +152,10 @@ def test_diff_runs_a_directory(cli, installation, release, tmp_path):
 def test_diff_refuses_what_it_cannot_find(cli):
     assert "no shipped record of LLVM 18" in cli("diff", 18, 22).stderr
     assert "Did you mean nvvm.mma.sync?" in cli("diff", 21, 22, "nvvm.mma.snyc").stderr
+
+
+def test_a_record_of_the_first_format_still_opens():
+    """`tests/stored` holds files as released versions wrote them. They are never made anew."""
+    report = formal.check([TF32], formal.Selection(record=Path(__file__).parent / "stored" / "format-1.record"))
+    [op] = report.ops
+    assert (report.llvm.version, op.probed, op.accepted, len(op.intrinsics.reached)) == ("22.1.8", 28, 10, 10)

@@ -18,7 +18,9 @@ def accepted_into(path: Path, baseline: Baseline, report: Report) -> Report:
     """Write the baseline anew from a check that ran without it, and return the report as it then stands."""
     if report.undecided:
         raise UsageError(f"{path} is left as it is, since there is no verdict: {'; '.join(report.undecided)}")
-    new = [finding for finding in report.findings if not finding.known]
+    # An entry stays, with its reason, until its fault is fixed, even if that has become a known one.
+    listed = {entry.known.id for entry in baseline.entries}
+    new = [finding for finding in report.findings if not finding.known or finding.id in listed]
     # A baseline must not hide a mistake in the rules that every other finding is judged by.
     accepted = [finding for finding in new if finding.kind != "inconsistent-model"]
     baseline = baseline.updated(accepted, _checked_in_full(report))

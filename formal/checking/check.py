@@ -179,7 +179,7 @@ def judged(
         chosen = [op for op in chosen if touched is None or touched(dialect_of(op.name))]
         stock = KnownFindings.of_release(source.release).entries if known else ()
         own = [entry.known for entry in baseline.entries] if baseline else []
-        yield source, judge_all(chosen, source, KnownFindings([*stock, *own]), extent, progress)
+        yield source, judge_all(chosen, source, KnownFindings([*own, *stock]), extent, progress)
 
 
 def _concurrently(work: Callable[[type[Op]], Judgement], ops: Sequence[type[Op]], jobs: int) -> list[Judgement]:
