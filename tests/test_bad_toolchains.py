@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from functools import partial
 
 import pytest
 from conftest import cli_environment
@@ -148,7 +149,11 @@ def test_an_interrupted_run_leaves_no_child_and_the_old_file(installation, tmp_p
     out.parent.mkdir()
     out.write_text("old")
     command = [sys.executable, "-m", "formal", "record", TF32, "--llvm", prefix, "--out", out]
-    with subprocess.Popen(command, env=cli_environment(), stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background inherits an ignored SIGINT.
+    heed = partial(signal.signal, stop, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, env=cli_environment(), stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as process:
         while not (started.exists() and started.read_text()):
             assert process.poll() is None
             time.sleep(0.05)

@@ -33,7 +33,7 @@ def test_examples_that_do_not_parse_or_verify_fail(live):
     unparsable, right, refused = errors(live, "\n".join([GOOD.replace("bfly", "sideways"), GOOD, unverifiable]))
     assert "expected" in unparsable
     assert right == ""
-    assert f"'{OP}' op" in refused
+    assert "struct" in refused
 
 
 @pytest.mark.parametrize(

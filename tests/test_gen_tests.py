@@ -107,10 +107,13 @@ def test_each_side_of_a_numeric_rule_is_tested_in_custom_syntax(suite):
 
 
 def test_each_reached_intrinsic_has_a_test(suite, release):
-    [op] = formal.check(["nvvm.mma.sync"], formal.Selection(record=release)).ops
+    report = formal.check(["nvvm.mma.sync"], formal.Selection(record=release))
+    [op] = report.ops
+    # LLVM 21 emits an intrinsic that the ISA forbids, and no test should ask for that.
+    forbidden = {name for finding in report.findings for name in finding.intrinsics}
     text = "".join(path.read_text() for path in (suite / op.op).glob("*.mlir"))
     assert len(op.intrinsics.reached) > 50
-    assert [name for name in op.intrinsics.reached if f"@{name}" not in text] == []
+    assert [name for name in op.intrinsics.reached if f"@{name}" not in text and name not in forbidden] == []
 
 
 def test_a_record_gives_the_same_files_as_its_toolchain(tmp_path, release):

@@ -117,10 +117,10 @@ def test_a_constant_of_our_own_choice_is_no_finding(release):
     assert [(finding.kind, finding.where) for finding in findings] == [("invalid-ir", "size.value == null")]
 
 
-def test_a_reproducer_shows_its_fault(release, installation, tmp_path):
+def test_a_reproducer_shows_its_fault(release, installation, live, tmp_path):
     _, findings = checked(["nvvm.wgmma.wait.group.sync.aligned", "nvgpu.warpgroup.mma.store"], release)
     assert {finding.kind for finding in findings} == {"illegal-ptx", "invalid-ir"}
-    tools = installation.tool("mlir-opt").resolve().parent
+    tools = f"{installation.tool('mlir-opt').resolve().parent}:{live.tools.find('ptxas').parent}"
     for finding in findings:
         (tmp_path / "probe.mlir").write_text(finding.reproducer.mlir)
         command = f'PATH="{tools}:$PATH"; {finding.reproducer.command.replace("%s", "probe.mlir")}'
@@ -158,9 +158,10 @@ def test_an_attribute_is_not_lost_while_a_case_that_might_heed_it_was_never_lowe
     assert [finding.id for finding in report.findings if "/lost/" in finding.id] == []
 
 
-def test_an_op_that_never_compiles_is_not_called_sound(installation, tmp_path):
+def test_an_op_that_never_compiles_is_not_called_sound(installation, release, tmp_path):
     liar = Liar("llc", "", (), before="text.replace('amdgcn.s.wait.dscnt(i16', 'amdgcn.s.wait.dscnt(i7')")
-    report, findings = checked(["rocdl.s.wait.dscnt"], liar.install(tmp_path, installation), within="count == 0")
+    within = "count == 0" if release >= 22 else "id == 0"
+    report, findings = checked(["rocdl.s.wait.dscnt"], liar.install(tmp_path, installation), within=within)
     assert findings == [] and statuses(report, "rocdl.s.wait.dscnt")["verifier-sound"] == "skipped"
 
 

@@ -42,7 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000, 50, 100)
     sys.setswitchinterval(0.0005)
     for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
+        # Under nohup a hang-up is ignored, and must stay so.
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     try:
         status: int = options.run(options)
         sys.stdout.flush()
