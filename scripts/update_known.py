@@ -15,7 +15,6 @@ from formal.findings.known import SHIPPED, Known, KnownFile
 from formal.logic.where import BROKEN
 from formal.sources.record import shipped_releases
 
-
 # Before this release, a verifier's reads out of bounds end differently from run to run, and so does the search.
 FIRST_REPEATABLE = 20
 
