@@ -110,7 +110,7 @@ def sm(version: int | str, *, ptx: str) -> str:
 def passed_as(value: Types, type_: str) -> Types:
     """An operand or a result that the lowering casts to or from the instruction's type."""
     cast = OneOf(type_)
-    cast.name, cast.type, cast.value = value.name, lift(type_), lift(None)
+    cast.name, cast.type = value.name, lift(type_)
     return cast
 
 

@@ -109,7 +109,7 @@ class Model:
         if instruction is None:
             return lambda config: Expected("", (), "")
         name, assembly = instruction.name.parts, instruction.assembly.parts if instruction.assembly else ()
-        evaluate = evaluator(self.space.fields, [*chain(name, assembly, map(_operand, instruction.operands))])
+        evaluate = evaluator(self.space.fields, [*chain(name, assembly, *map(_seen_as, instruction.operands))])
         middle, end = len(name), len(name) + len(assembly)
 
         def expected(config: Config) -> Expected:
@@ -131,5 +131,10 @@ class Model:
         return parse_where(text, self.space, {rule.name: rule.term for rule in self.rules}, any_value)
 
 
-def _operand(operand: Types | Term) -> Term:
-    return lift(operand) if isinstance(operand, Term) else choose(operand.present, operand.name)
+def _seen_as(operand: Types | Term) -> tuple[Term, ...]:
+    """An immediate goes by its value, and so does an operand that is a constant. Any other goes by its name."""
+    if isinstance(operand, Term):
+        return (operand,)
+    if operand.value.op == "const":
+        return (choose(operand.present, operand.name),)
+    return choose(operand.present & ~operand.value.given, operand.name), operand.value

@@ -5,7 +5,6 @@ from typing import TypeVar
 from formal.facts import OpDefinition, ValueDefinition
 from formal.lang.scope import Argument, Scope
 from formal.lang.types import Types
-from formal.logic.terms import Term, lift
 
 T = TypeVar("T", bound=Types)
 
@@ -35,11 +34,9 @@ class Operand(_Values[T]):
 
     def bind(self, scope: Scope, op: OpDefinition) -> T:
         view = self._bind(scope, op.operands)
-        value: Term = lift(None)
         if self._constants:
-            value = scope.integer("value", (None, *self._constants), min(self._constants), max(self._constants))
-            scope.require(view.present | ~value.given)
-        view.value = value
+            view.value = scope.integer("value", (None, *self._constants), min(self._constants), max(self._constants))
+            scope.require(view.present | ~view.value.given)
         return view
 
 

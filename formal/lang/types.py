@@ -18,7 +18,7 @@ class Types(ABC):
 
     name = ""
     # For an operand: the constant that it is, if it is one.
-    value: Term
+    value: Term = lift(None)
 
     @abstractmethod
     def bind(self, scope: Scope) -> None:

@@ -16,7 +16,6 @@ from formal.lang import (
     Several,
     Term,
     Types,
-    choose,
     flag,
     implies,
     lowering,
@@ -60,11 +59,6 @@ class Access(MatrixOp):
     alignment = IntAttr(4, 16, 3)
     pointer = Operand(Pointer(*SCALARS_AND_VECTORS, *AGGREGATES, storage=STORAGE_CLASSES))
     stride = Operand(OneOf("i32", "si32", "i8", "i64", "i1"), constants=(1, 0))
-
-    @property
-    def stride_operands(self) -> tuple[Term, Term]:
-        """The parameter, or else the constant."""
-        return choose(~self.stride.value.given, self.stride.name), self.stride.value
 
     @property
     def memory_operands(self) -> tuple[Term, ...]:
@@ -158,7 +152,7 @@ class Load(Loading, KhrAccess):
 
     @lowering
     def opcode(self) -> Instruction:
-        return self.instruction(self.result, self.pointer, self.layout, *self.stride_operands, *self.memory_operands)
+        return self.instruction(self.result, self.pointer, self.layout, self.stride, *self.memory_operands)
 
 
 class Store(Storing, KhrAccess):
@@ -180,7 +174,7 @@ class Store(Storing, KhrAccess):
 
     @lowering
     def opcode(self) -> Instruction:
-        return self.instruction(self.pointer, self.object, self.layout, *self.stride_operands, *self.memory_operands)
+        return self.instruction(self.pointer, self.object, self.layout, self.stride, *self.memory_operands)
 
 
 class NvAccess(Access):
@@ -188,7 +182,7 @@ class NvAccess(Access):
 
     @property
     def trailing_operands(self) -> tuple[Types | Term, ...]:
-        return *self.stride_operands, self.columnmajor.value, *self.memory_operands
+        return self.stride, self.columnmajor.value, *self.memory_operands
 
     @rule(NV("OpCooperativeMatrixLoadNV"))
     def storage_is_workgroup_or_buffer(self) -> Term:
