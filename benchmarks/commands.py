@@ -1,72 +1,49 @@
-"""Wall time and peak memory of whole commands. Arguments choose rows by a word of their label."""
+"""Time and peak memory of every command, through the command line and through Python."""
 
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+from collections.abc import Iterator
 
-FOUR = ["nvvm.convert.float.to.tf32", "nvvm.mma.sync", "nvvm.wgmma.mma_async", "nvgpu.mma.sync"]
-SPIRV = ["spirv", "gpu.*@gpu-spirv"]
-RELEASE = os.environ.get("RELEASE", "22")
-LIVE, RECORD = ["--llvm", RELEASE], ["--record", RELEASE]
-ROWS = {
-    "help": ["--help"],
-    "live small": ["check", FOUR[0], *LIVE],
-    "live four": ["check", *FOUR, *LIVE],
-    "live four, one job": ["check", *FOUR, *LIVE, "--jobs", "1"],
-    "live four+spirv": ["check", *FOUR, *SPIRV, *LIVE],
-    "live nvvm": ["check", "nvvm", *LIVE],
-    "record four": ["check", *FOUR, *RECORD],
-    "record four+spirv": ["check", *FOUR, *SPIRV, *RECORD],
-    "record modelled": ["check", *RECORD],
-    "record gen-tests four": ["gen-tests", *FOUR, *RECORD, "--out", "tests"],
-    "record audit nvvm": ["audit", "nvvm", *RECORD, "--out", "audit.html"],
-    "record diff": ["diff", "21", "22"],
-    "record count": ["enumerate", FOUR[2], "--count"],
-    "record explain": ["explain", FOUR[1], "shape.m=16", "shape.k=8", *RECORD],
-}
-_QUICK = 5.0
-_REPEATS = 5
+from benchmarks.bench import ON_MANY, ON_ONE, Bench, Case
+from benchmarks.markdown import Table
 
 
-def tree_megabytes(pid: int) -> float:
-    """The proportional set size of a process and its descendants, so that shared libraries count once."""
-    try:
-        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
-        children = [int(n) for path in Path(f"/proc/{pid}/task").glob("*/children") for n in path.read_text().split()]
-        own = int(rollup.split("Pss:")[1].split()[0]) / 1024
-        # A child that has yet to start its tool still shows its parent's memory.
-        program = os.readlink(f"/proc/{pid}/exe")
-        children = [child for child in children if os.readlink(f"/proc/{child}/exe") != program]
-    except (OSError, IndexError):
-        return 0.0
-    return own + sum(map(tree_megabytes, children))
+def measure(bench: Bench) -> Iterator[Table]:
+    sizes = bench.sizes
+    subjects = {"small op": sizes.small, "large op": sizes.large, "dialect": sizes.dialect, "tenfold": sizes.tenfold}
 
-
-def measure(arguments: list[str]) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory() as directory:
-        start, peak = time.perf_counter(), 0.0
-        process = subprocess.Popen(
-            [sys.executable, "-m", "formal", *arguments], cwd=directory, stdout=subprocess.DEVNULL
+    # `record` is `check` and the writing of a file, and a call does the command's work: no long search is repeated.
+    live = [
+        ("check", "small op", True),
+        ("check", "large op", True),
+        ("check", "dialect", False),
+        ("record", "small op", True),
+        ("record", "large op", False),
+        ("record", "tenfold", False),
+        ("draft", "small op", True),
+    ]
+    rows = []
+    for command, name, is_called in live:
+        case = Case(command, subjects[name], live=True)
+        line, call = bench.command_line(case), bench.call(case) if is_called else ""
+        rows.append(
+            (f"`{command}`", name, "" if command == "draft" else bench.configurations(case), f"{line}", f"{call}")
         )
-        while process.poll() is None:
-            peak = max(peak, tree_megabytes(process.pid))
-            time.sleep(min(0.5, (time.perf_counter() - start) / 50))
-        if process.returncode:
-            raise SystemExit(f"formal {' '.join(arguments)} exited with status {process.returncode}")
-        return time.perf_counter() - start, peak
+    yield Table("Commands on a live toolchain", ("command", "on", "configurations", "command line", "Python"), rows)
 
-
-def main() -> None:
-    for label, arguments in ROWS.items():
-        if all(word in label.replace(",", "").split() for word in sys.argv[1:]):
-            runs = [measure(arguments)]
-            runs += [measure(arguments) for _ in range(_REPEATS - 1) if runs[0][0] < _QUICK]
-            seconds, megabytes = sorted(runs)[len(runs) // 2]
-            print(f"{label:<24} {seconds:7.2f} s {megabytes:6.0f} MB", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    ways = {"command line": bench.command_line, "Python": bench.call}
+    yield Table(
+        "Commands on a record",
+        ("command", "through", *subjects),
+        [
+            (f"`{command}`", way, *(str(run(Case(command, s))) if s.suits(command) else "" for s in subjects.values()))
+            for command in (*ON_MANY, *ON_ONE)
+            for way, run in ways.items()
+        ],
+    )
+    yield Table(
+        "Commands that take no op",
+        ("command", *ways),
+        [
+            ("`list`", *(str(run(Case("list"))) for run in ways.values())),
+            ("`--help`", str(bench.command_line(Case("--help"))), ""),
+        ],
+    )

@@ -1,161 +1,30 @@
-"""Lists the same constraints with formal and with OR-tools CP-SAT, in one process, and compares CPU times.
-
-Needs `ortools`, which formal itself does not. Run it from the checkout: python -m benchmarks.listing
+"""Listing the legal configurations in this process, beside OR-tools CP-SAT on the same constraints.
 
 CP-SAT gets two advantages: it starts from formal's narrowed domains, and it only counts its solutions.
 """
 
-import sys
-import time
-import tracemalloc
-from collections.abc import Callable
-from itertools import product
-from typing import Any
+from collections.abc import Iterator
 
-from ortools.sat.python import cp_model
-
+from benchmarks.bench import Bench, Subject
+from benchmarks.cp_sat import Translation, count_solutions
+from benchmarks.markdown import Goal
+from benchmarks.timing import median_seconds
 from formal.checking.one_op import one_model
 from formal.logic.bounding import complete_listing
-from formal.logic.space import Space
-from formal.logic.terms import ARITHMETIC, Term, Value, all_of, conjuncts, fields_of, variable
-from formal.sources import newest_record
-
-GOAL = 2.0
-ROUNDS = 3
+from formal.sources.record import shipped_record
 
 
-class Translation:
-    """A formula as a CP-SAT model. Each term is a variable that the fields determine, so solutions map one to one."""
-
-    def __init__(self, space: Space, formula: Term) -> None:
-        self.model = cp_model.CpModel()
-        self._codes: dict[Value, int] = {}
-        self._done: dict[int, tuple[Term, Any]] = {}
-        self._values: dict[int, set[int]] = {}
-        domains = complete_listing(space, formula).domains
-        self._fields = {}
-        for field in space.fields:
-            wide = field.sort == "int" and field.low == 0 and field.high is not None
-            values = range(field.high + 1) if wide else map(self._code, domains[field.name])
-            self._fields[field.name] = self._variable(set(values))
-        for part in conjuncts(formula):
-            self.model.add(self._term(part) == 1)
-
-    def _code(self, value: Value) -> int:
-        return int(value) if isinstance(value, int) else self._codes.setdefault(value, -1 - len(self._codes))
-
-    def _variable(self, values: set[int]) -> Any:
-        made = self.model.new_int_var_from_domain(cp_model.Domain.from_values(sorted(values)), "")
-        self._values[made.index] = values
-        return made
-
-    def _term(self, term: Term) -> Any:
-        if id(term) not in self._done:
-            self._done[id(term)] = term, self._translate(term)
-        return self._done[id(term)][1]
-
-    def _translate(self, term: Term) -> Any:
-        if term.op == "const":
-            return self._variable({self._code(term.data)})
-        if term.op == "var":
-            return self._fields[term.data.name]
-        model, args = self.model, [self._term(arg) for arg in term.args]
-        if term.op in ("among", "lookup"):
-            return self._table(term, args)
-        if term.op == "ite":
-            result = self._variable(self._values[args[1].index] | self._values[args[2].index])
-            model.add(result == args[1]).only_enforce_if(args[0])
-            model.add(result == args[2]).only_enforce_if(~args[0])
-            return result
-        if term.op in ARITHMETIC:
-            pairs = product(*(self._values[arg.index] for arg in args))
-            result = self._variable({ARITHMETIC[term.op](a, b) for a, b in pairs})
-            match term.op:
-                case "*":
-                    model.add_multiplication_equality(result, args)
-                case "div":
-                    model.add_division_equality(result, *args)
-                case "mod":
-                    model.add_modulo_equality(result, *args)
-                case _:
-                    model.add(result == ARITHMETIC[term.op](*args))
-            return result
-        holds, fails = {
-            "not": lambda: (args[0] == 0, args[0] == 1),
-            "and": lambda: (sum(args) == len(args), sum(args) < len(args)),
-            "or": lambda: (sum(args) >= 1, sum(args) == 0),
-            "=": lambda: (args[0] == args[1], args[0] != args[1]),
-            "<=": lambda: (args[0] <= args[1], args[0] > args[1]),
-        }[term.op]()
-        truth = self._variable({0, 1})
-        model.add(holds).only_enforce_if(truth)
-        model.add(fails).only_enforce_if(~truth)
-        return truth
-
-    def _table(self, term: Term, args: list[Any]) -> Any:
-        is_lookup = term.op == "lookup"
-        table = term.data if is_lookup else dict.fromkeys(term.data, True)
-        coded = {tuple(map(self._code, row)): self._code(value) for row, value in table.items()}
-        inputs = list({arg.index: arg for arg in args}.values())
-        rows = []
-        for row in product(*(sorted(self._values[arg.index]) for arg in inputs)):
-            at = {arg.index: value for arg, value in zip(inputs, row, strict=True)}
-            values = tuple(at[arg.index] for arg in args)
-            rows.append((*row, coded.get(values[:-1], values[-1]) if is_lookup else coded.get(values, 0)))
-        result = self._variable({row[-1] for row in rows} if is_lookup else {0, 1})
-        self.model.add_allowed_assignments([*inputs, result], rows)
-        return result
+def measure(bench: Bench) -> Iterator[Goal]:
+    for subject in (bench.sizes.large, bench.sizes.tenfold):
+        yield _compared(bench, subject)
 
 
-class Counter(cp_model.CpSolverSolutionCallback):
-    count = 0
-
-    def on_solution_callback(self) -> None:
-        self.count += 1
-
-
-def with_formal(space: Space, formula: Term) -> int:
-    return sum(1 for _ in complete_listing(space, formula))
-
-
-def with_cp_sat(model: cp_model.CpModel) -> int:
-    solver, counter = cp_model.CpSolver(), Counter()
-    solver.parameters.enumerate_all_solutions = True
-    solver.parameters.num_workers = 1
-    solver.solve(model, counter)
-    return counter.count
-
-
-def timed(work: Callable[[], int]) -> tuple[int, float]:
-    times = []
-    for _ in range(ROUNDS):
-        start = time.process_time()
-        rows = work()
-        times.append(time.process_time() - start)
-    return rows, min(times)
-
-
-def compare(name: str, space: Space, formula: Term) -> bool:
-    model = Translation(space, formula).model
-    (rows, ours), (their_rows, theirs) = timed(lambda: with_formal(space, formula)), timed(lambda: with_cp_sat(model))
-    if rows != their_rows:
-        sys.exit(f"{name}: formal lists {rows:,} rows and CP-SAT {their_rows:,}")
-    tracemalloc.start()
-    with_formal(space, formula)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    print(f"{name:<24}{rows:>9,}{ours:>10.3f} s{theirs:>10.3f} s{theirs / ours:>8.1f}x{peak / 1024:>11,.0f} KB")
-    return theirs >= GOAL * ours
-
-
-def main() -> int:
-    wgmma = one_model("nvvm.wgmma.mma_async", newest_record(), ())
-    others = [rule.term for rule in wgmma.rules if "shape.m" not in fields_of(rule.term)]
-    wider = all_of([*others, variable(wgmma.space.field("shape.m")).between(1, 8), wgmma.space.term])
-    print(f"{'space':<24}{'rows':>9}{'formal':>12}{'CP-SAT':>12}{'ratio':>9}{'peak memory':>14}")
-    met = [compare("wgmma", wgmma.space, wgmma.legal), compare("wgmma, m from 1 to 8", wgmma.space, wider)]
-    return int(not all(met))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def _compared(bench: Bench, subject: Subject) -> Goal:
+    model = one_model(subject.ops[0], shipped_record(bench.release), subject.models)
+    translated, counts = Translation(model.space, model.legal).model, set()
+    budget = bench.sizes.budget
+    ours = median_seconds(lambda: counts.add(sum(1 for _ in complete_listing(model.space, model.legal))), budget)
+    theirs = median_seconds(lambda: counts.add(count_solutions(translated)), budget)
+    if len(counts) > 1:
+        raise SystemExit(f"formal and CP-SAT list different numbers of configurations of {model.name}: {counts}")
+    return Goal.speedup(f"listing {counts.pop():,} legal configurations", ours, "OR-tools CP-SAT", theirs, least=2)
