@@ -1,6 +1,6 @@
 """The modelling language: all that a model imports."""
 
-from formal.lang.attributes import BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
+from formal.lang.attributes import Attribute, BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
 from formal.lang.instructions import (
     COMPUTED,
     UNDEFINED,
@@ -25,6 +25,7 @@ __all__ = [
     "INFERRED",
     "PTX",
     "UNDEFINED",
+    "Attribute",
     "BoolAttr",
     "Citation",
     "EnumAttr",

@@ -15,8 +15,8 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.gpu.matrix import ConstantRules, ElementwiseRules
-from formal.models.gpu.nvvm_fragments import Fragment, ToNvvm
+from formal.models.gpu.rules import ConstantRules, ElementwiseRules
+from formal.models.gpu.to_nvvm import Fragment, ToNvvm
 
 # An operation: the LLVM instruction that computes it, or the comparison that decides it.
 ON_FLOATS = {

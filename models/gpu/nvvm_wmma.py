@@ -16,11 +16,13 @@ from formal.lang import (
     lowering,
     rule,
 )
-from formal.models.gpu.matrix import ComputeRules
-from formal.models.gpu.nvvm_fragments import MATRICES, Fragment, ToNvvm
-from formal.models.nvgpu.memref import Indexed, MemRef
+from formal.models.gpu.rules import ComputeRules
+from formal.models.gpu.to_nvvm import MATRICES, Fragment, ToNvvm
 from formal.models.nvvm.fragments import register_for
-from formal.models.nvvm.wmma import ACCUMULATES_IN, WmmaLoad, WmmaMma, WmmaStore, fragment_registers, operand_runs
+from formal.models.nvvm.memref import Indexed, MemRef
+from formal.models.nvvm.wmma import ACCUMULATES_IN, fragment_registers
+from formal.models.nvvm.wmma_memory import WmmaLoad, WmmaStore
+from formal.models.nvvm.wmma_multiply import WmmaMma, operand_runs
 
 # A matrix's element type: the memref's, which is signless.
 STORED_AS = {"f16": "f16", "f32": "f32", "i32": "i32", "si8": "i8", "ui8": "i8", "f64": "f64"}

@@ -17,12 +17,14 @@ from formal.lang import (
     meaning,
     rule,
 )
-from formal.models.gpu.matrix import DIALECT, ELEMENTS, ComputeRules, ConstantRules, ElementwiseRules
-from formal.models.gpu.spirv_matrix import MmaMatrix, ToSpirv
+from formal.models.gpu.matrix import ELEMENTS
+from formal.models.gpu.rules import DIALECT, ComputeRules, ConstantRules, ElementwiseRules
+from formal.models.gpu.to_spirv import Cooperative, ToSpirv
 from formal.models.spirv import arithmetic
+from formal.models.spirv.citations import CORE
 from formal.models.spirv.composite import CompositeConstruct
 from formal.models.spirv.conversion import FConvert
-from formal.models.spirv.matrix import CORE, is_float, is_signed, width
+from formal.models.spirv.elements import is_float, is_signed, width
 from formal.models.spirv.multiply import MulAdd
 
 ON_FLOATS: dict[str, type[Op]] = {
@@ -48,10 +50,10 @@ class Compute(ToSpirv, ComputeRules):
 
     name = "gpu.subgroup_mma_compute"
 
-    opA = Operand(MmaMatrix(use="AOp"))
-    opB = Operand(MmaMatrix(use="BOp"))
-    opC = Operand(MmaMatrix())
-    res = Result(MmaMatrix())
+    opA = Operand(Cooperative(use="AOp"))
+    opB = Operand(Cooperative(use="BOp"))
+    opC = Operand(Cooperative())
+    res = Result(Cooperative())
 
     @rule(DIALECT("compute"))
     def only_multiplicands_carry_a_sign(self) -> Term:
@@ -88,8 +90,8 @@ class Elementwise(ToSpirv, ElementwiseRules):
 
     name = "gpu.subgroup_mma_elementwise"
 
-    args = Operand(MmaMatrix(counts=(2, 1, 3)))
-    res = Result(MmaMatrix())
+    args = Operand(Cooperative(counts=(2, 1, 3)))
+    res = Result(Cooperative())
 
     @assumes
     def extension_has_the_operation(self) -> Term:
@@ -122,7 +124,7 @@ class ConstantMatrix(ToSpirv, ConstantRules):
     name = "gpu.subgroup_mma_constant_matrix"
 
     value = Operand(OneOf(*ELEMENTS))
-    res = Result(MmaMatrix())
+    res = Result(Cooperative())
 
     @lowering
     def spirv_op(self) -> LowerOp:

@@ -19,8 +19,8 @@ from formal.lang import (
     may_reject,
     rule,
 )
-from formal.models.gpu.spirv_matrix import MmaMatrix, ToSpirv
-from formal.models.spirv.matrix import KHR
+from formal.models.gpu.to_spirv import Cooperative, ToSpirv
+from formal.models.spirv.citations import KHR
 from formal.models.spirv.memory import Load, Store
 
 
@@ -90,7 +90,7 @@ class LoadMatrix(Access):
 
     name = "gpu.subgroup_mma_load_matrix"
 
-    res = Result(MmaMatrix())
+    res = Result(Cooperative())
 
     @rule(LAYOUT)
     def load_stride_is_not_negative(self) -> Term:
@@ -108,7 +108,7 @@ class StoreMatrix(Access):
 
     name = "gpu.subgroup_mma_store_matrix"
 
-    src = Operand(MmaMatrix())
+    src = Operand(Cooperative())
 
     @rule(LAYOUT)
     def store_stride_is_positive(self) -> Term:

@@ -18,8 +18,8 @@ from formal.lang import (
     may_reject,
     rule,
 )
-from formal.models.nvgpu.memref import Indexed, MemRef
 from formal.models.nvvm.matrix_moves import LdMatrix
+from formal.models.nvvm.memref import Indexed, MemRef
 
 # An element type: how many fill a 32-bit register.
 PER_REGISTER = {"f16": 2, "bf16": 2, "i16": 2, "f32": 1, "i32": 1, "i8": 4, "i4": 8}

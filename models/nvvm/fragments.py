@@ -1,5 +1,7 @@
 """What the matrix instructions share: PTX's element types, and how a matrix is spread over registers."""
 
+from collections.abc import Iterable, Mapping
+
 from formal.lang import Like, Name, Reader, Scope, Size, Struct, Term, derive, implies, joined
 
 WARP = 32
@@ -23,10 +25,6 @@ ANY_REGISTER = ("i32", "f32", F16X2, "f64", "f16", "i64", "vector<2xbf16>", "vec
 # Fewer types and counts, for ops whose verifiers treat all other types alike.
 PLAIN_REGISTERS, COUNTS = ANY_REGISTER[:4], (0, 1, 2, 4, 8)
 
-GENERIC, GLOBAL, SHARED, LOCAL = "!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<5>"
-ANY_POINTER = (SHARED, GENERIC, GLOBAL, LOCAL)
-STATE_SPACES = {GLOBAL: "global", SHARED: "shared"}
-
 
 class Loaded(Struct):
     """A struct of registers or, if `bare`, one register with no struct around it."""
@@ -40,6 +38,11 @@ class Loaded(Struct):
 
     def spell(self, read: Reader) -> tuple[str, ...]:
         return (read(self.element),) if read(self.bare) else super().spell(read)
+
+
+def pairs(table: Mapping[str, Iterable[str]]) -> list[tuple[str, str]]:
+    """Each key with each of its values, as rows for `among`."""
+    return [(key, value) for key, values in table.items() for value in values]
 
 
 def shape_name(m: Like, n: Like, k: Like) -> Name:

@@ -32,7 +32,8 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.nvvm.fragments import ANY_POINTER, F16X2, GENERIC, SHARED, STATE_SPACES, Loaded
+from formal.models.nvvm.fragments import F16X2, Loaded
+from formal.models.nvvm.pointers import ANY_POINTER, GENERIC, SHARED, STATE_SPACES
 
 _PADDED = ("b8x16.b6x16_p32", "b8x16.b4x16_p64")
 # (m, n, element type)

@@ -22,7 +22,7 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.nvvm.fragments import WARP, kind_of
+from formal.models.nvvm.fragments import WARP, kind_of, pairs
 from formal.models.nvvm.warp_mma import WarpMma
 
 # (kind of multiplicand, m, n, k): the least target.
@@ -61,7 +61,7 @@ ACCUMULATORS = {
     "int4": ("s32",),
     "b1": ("s32",),
 }
-ACCUMULATES_IN = [(kind, accumulator) for kind in ACCUMULATORS for accumulator in ACCUMULATORS[kind]]
+ACCUMULATES_IN = pairs(ACCUMULATORS)
 
 BIT_OPERATIONS = {"xor_popc": "xor.popc", "and_popc": "and.popc"}
 

@@ -23,12 +23,13 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.nvvm.fragments import COUNTS, NARROW_FLOATS, PLAIN_REGISTERS
-from formal.models.nvvm.mma_sparse import SPARSE, SparseMma, WideMma
+from formal.models.nvvm.fragments import COUNTS, NARROW_FLOATS, PLAIN_REGISTERS, pairs
+from formal.models.nvvm.mma_sparse import SPARSE, SparseMma
+from formal.models.nvvm.warp_mma import WideMma
 
 # Kind: the types of A and B.
 MULTIPLICANDS = {"mxf8f6f4": NARROW_FLOATS, "mxf4": ("e2m1",), "mxf4nvf4": ("e2m1",)}
-MULTIPLIES = [(kind, ptx_type) for kind in MULTIPLICANDS for ptx_type in MULTIPLICANDS[kind]]
+MULTIPLIES = pairs(MULTIPLICANDS)
 # (kind, type of the scale factors, size of the scale vector)
 SCALINGS = [
     ("mxf8f6f4", "ue8m0", "x1"),

@@ -10,10 +10,6 @@ from formal.lang import (
     Like,
     OneOf,
     Operand,
-    Result,
-    Several,
-    Struct,
-    StructAttr,
     Term,
     among,
     choose,
@@ -28,8 +24,8 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.nvvm.fragments import COUNTS, NARROW_FLOATS, PLAIN_REGISTERS, kind_of
-from formal.models.nvvm.warp_mma import WarpMma
+from formal.models.nvvm.fragments import NARROW_FLOATS, kind_of, pairs
+from formal.models.nvvm.warp_mma import WideMma
 
 # (kind of multiplicand, m, n, k): how many values the sparsity selector can take.
 SHAPES = {
@@ -56,7 +52,7 @@ ACCUMULATORS = {
     "int8": ("s32",),
     "int4": ("s32",),
 }
-ACCUMULATES_IN = [(kind, accumulator) for kind in ACCUMULATORS for accumulator in ACCUMULATORS[kind]]
+ACCUMULATES_IN = pairs(ACCUMULATORS)
 
 SPARSE = PTX("mma.sp")
 STORAGE = PTX("Sparse matrix storage")
@@ -69,16 +65,6 @@ def selects_threads(selector: Term, variant: tuple[Term, ...]) -> Term:
 
 def least_sparse_target(kind: Term) -> Term:
     return choose(kind == "fp8", sm(89, ptx="8.4"), sm(80, ptx="7.1"))
-
-
-class WideMma(WarpMma):
-    """The forms of `mma` that have only m16n8 shapes, probed with fewer strange registers than the dense one."""
-
-    shape = StructAttr(m=(16, 8), n=(8, 16), k=(8, 16, 32, 64, 128, 256))
-    operandA = Operand(Several(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
-    operandB = Operand(Several(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
-    operandC = Operand(Several(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
-    res = Result(Struct(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
 
 
 class SparseMma(WideMma):

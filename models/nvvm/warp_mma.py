@@ -23,7 +23,17 @@ from formal.lang import (
     rule,
     size,
 )
-from formal.models.nvvm.fragments import ANY_REGISTER, F16X2, WARP, kind_of, register_for, registers, shape_name
+from formal.models.nvvm.fragments import (
+    ANY_REGISTER,
+    COUNTS,
+    F16X2,
+    PLAIN_REGISTERS,
+    WARP,
+    kind_of,
+    register_for,
+    registers,
+    shape_name,
+)
 
 # The PTX type that a register's own type tells.
 MULTIPLICAND_IN = {F16X2: "f16", "f64": "f64"}
@@ -178,3 +188,13 @@ class WarpMma(Op):
             "operandC.element": self.c_type,
             "res.element": self.d_type,
         }
+
+
+class WideMma(WarpMma):
+    """The forms of `mma` that have only m16n8 shapes, probed with fewer strange registers than the dense one."""
+
+    shape = StructAttr(m=(16, 8), n=(8, 16), k=(8, 16, 32, 64, 128, 256))
+    operandA = Operand(Several(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
+    operandB = Operand(Several(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
+    operandC = Operand(Several(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
+    res = Result(Struct(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))

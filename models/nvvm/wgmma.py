@@ -20,7 +20,6 @@ from formal.lang import (
     dotted,
     flag,
     implies,
-    joined,
     lowering,
     may_reject,
     meaning,
@@ -29,7 +28,7 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.nvvm.fragments import F16X2, WARPGROUP, kind_of, registers
+from formal.models.nvvm.fragments import F16X2, WARPGROUP, kind_of, pairs, registers, shape_name
 
 # Kind of multiplicand: k, and the types of the accumulator.
 VARIANTS = {
@@ -108,8 +107,8 @@ class WgmmaMmaAsync(Op):
     @rule(WGMMA)
     def d_type_suits_multiplicands(self) -> Term:
         """D is s32 for integers and f32 for floats; f16 too for f16 and 8-bit floats."""
-        pairs = [(kind, accumulator) for kind, (_, types) in VARIANTS.items() for accumulator in types]
-        return implies(self.kind.one_of(*VARIANTS), among((self.kind, self.typeD), pairs))
+        listed = pairs({kind: types for kind, (_, types) in VARIANTS.items()})
+        return implies(self.kind.one_of(*VARIANTS), among((self.kind, self.typeD), listed))
 
     @rule(WGMMA)
     def m_is_64(self) -> Term:
@@ -181,11 +180,10 @@ class WgmmaMmaAsync(Op):
 
     @lowering
     def inline_ptx(self) -> Instruction:
-        shape = joined("m", self.shape.m, "n", self.shape.n, "k", self.shape.k)
         return Instruction(
             dotted(
                 "wgmma.mma_async.sync.aligned",
-                shape,
+                shape_name(self.shape.m, self.shape.n, self.shape.k),
                 flag(self.saturates, "satfinite"),
                 self.typeD,
                 self.typeA,

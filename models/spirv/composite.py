@@ -1,7 +1,11 @@
-"""A cooperative matrix made from one scalar."""
+"""A cooperative matrix as a composite: made from one scalar, and indexed by component."""
 
-from formal.lang import Instruction, Operand, Result, Several, Term, lowering, may_reject, rule
-from formal.models.spirv.matrix import KHR, MATRICES, NOT_NUMBERS, WIDTHS, Matrix, MatrixOp, same_in_spirv
+from formal.lang import Instruction, Operand, Reader, Result, Scope, Several, Term, lowering, may_reject, rule
+from formal.models.spirv.citations import CORE, KHR
+from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS, is_integer, same_in_spirv
+from formal.models.spirv.matrix import MATRICES, Matrix
+from formal.models.spirv.pointer import Pointer
+from formal.models.spirv.rules import MatrixOp
 
 COMPOSITE = KHR("Composite Instructions")
 
@@ -32,3 +36,55 @@ class CompositeConstruct(MatrixOp):
     @lowering
     def opcode(self) -> Instruction:
         return self.instruction(self.result, self.constituents)
+
+
+class MatrixPointer(Matrix):
+    """A pointer to a matrix, in one of the storage classes that can hold one."""
+
+    storage: Term
+
+    def bind(self, scope: Scope) -> None:
+        super().bind(scope)
+        self.storage = scope.choice("storage", ("Function", "Private"))
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        return (f"!spirv.ptr<{super().spell(read)[0]}, {read(self.storage)}>",)
+
+
+class AccessChain(MatrixOp):
+    """Point to one of the invocation's components of a cooperative matrix."""
+
+    name = "spirv.AccessChain"
+
+    base_ptr = Operand(MatrixPointer(*MATRICES))
+    indices = Operand(Several("i32", "si32", "i64", "f32", counts=(1, 0, 2)))
+    component_ptr = Result(Pointer(*WIDTHS, "i1", storage=("Function", "Private")))
+
+    @rule(CORE("OpAccessChain"))
+    def one_index_reaches_a_component(self) -> Term:
+        """A matrix is a composite of scalars, so a component has exactly one index."""
+        return self.indices.count == 1
+
+    @rule(CORE("OpAccessChain"))
+    def index_is_an_integer(self) -> Term:
+        """An index is a scalar integer."""
+        return is_integer(self.indices.element)
+
+    @rule(CORE("OpAccessChain"))
+    def result_points_to_a_component(self) -> Term:
+        """The result points to the matrix's component type."""
+        return same_in_spirv(self.component_ptr.pointee, self.base_ptr.element)
+
+    @rule(CORE("OpAccessChain"))
+    def storage_class_is_kept(self) -> Term:
+        """The result has the storage class of the base."""
+        return self.component_ptr.storage == self.base_ptr.storage
+
+    @may_reject
+    def spelled_differently(self) -> Term:
+        """MLIR may keep signless and unsigned integers apart."""
+        return self.component_ptr.pointee != self.base_ptr.element
+
+    @lowering
+    def opcode(self) -> Instruction:
+        return self.instruction(self.component_ptr, self.base_ptr, self.indices)

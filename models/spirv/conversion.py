@@ -3,21 +3,10 @@
 from typing import ClassVar
 
 from formal.lang import Operand, Term, implies, rule
-from formal.models.spirv.arithmetic import Elementwise
-from formal.models.spirv.matrix import (
-    CORE,
-    FLOATS,
-    INTEGERS,
-    KHR,
-    KHR_MATRIX,
-    MATRICES,
-    NOT_NUMBERS,
-    Matrix,
-    is_float,
-    is_signed,
-    same_in_spirv,
-    width,
-)
+from formal.models.spirv.citations import CORE, KHR
+from formal.models.spirv.elements import FLOATS, INTEGERS, NOT_NUMBERS, is_float, is_signed, same_in_spirv, width
+from formal.models.spirv.elementwise import Elementwise
+from formal.models.spirv.matrix import KHR_MATRIX, MATRICES, Matrix
 
 CONVERSION = CORE("Conversion Instructions")
 

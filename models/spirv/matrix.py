@@ -1,27 +1,7 @@
-"""The cooperative matrix type, and the rules that hold wherever it is used."""
+"""The cooperative matrix type."""
 
-from itertools import product
-
-from formal.lang import (
-    Citation,
-    Instruction,
-    Op,
-    Reader,
-    Scope,
-    Term,
-    Types,
-    all_of,
-    implies,
-    joined,
-    lift,
-    rule,
-)
-
-FLOATS = {"f32": 32, "f16": 16, "f64": 64, "bf16": 16}
-INTEGERS = {f"{sign}i{width}": width for width, sign in product((32, 8, 16, 64), ("", "s", "u"))}
-WIDTHS = FLOATS | INTEGERS
-# What MLIR's syntax allows as a component besides numbers.
-NOT_NUMBERS = ("i1", "vector<2xf32>")
+from formal.lang import Reader, Scope, Term, Types, implies, lift
+from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS
 
 # The extension allows every scope, but spirv-val refuses all others, and then checks nothing else in the module.
 SCOPES = ("Subgroup", "Workgroup")
@@ -33,41 +13,6 @@ DIMENSIONS = (16, 8, 3_000_000_000, 5_000_000_000)
 # The forms that a value can have.
 KHR_MATRIX, NV_MATRIX, SCALAR = "KHR", "NV", "scalar"
 MATRICES = (KHR_MATRIX, NV_MATRIX)
-
-
-def KHR(section: str) -> Citation:
-    return Citation("SPV_KHR_cooperative_matrix", section)
-
-
-def NV(section: str) -> Citation:
-    return Citation("SPV_NV_cooperative_matrix", section)
-
-
-def CORE(section: str) -> Citation:
-    return Citation("SPIR-V specification", section)
-
-
-def is_float(element: Term) -> Term:
-    return element.one_of(*FLOATS)
-
-
-def is_integer(element: Term) -> Term:
-    return element.one_of(*INTEGERS)
-
-
-def is_signed(element: Term) -> Term:
-    """SPIR-V has only signed and unsigned integers. MLIR's signless ones become unsigned."""
-    return element.one_of(*(name for name in INTEGERS if name.startswith("si")))
-
-
-def width(element: Term) -> Term:
-    return element.mapped(WIDTHS, 0)
-
-
-def same_in_spirv(one: Term, other: Term) -> Term:
-    """True of two element types that become one SPIR-V type."""
-    alike = (width(one) == width(other)) & (is_signed(one) == is_signed(other))
-    return (one == other) | (is_integer(one) & is_integer(other) & alike)
 
 
 class Matrix(Types):
@@ -131,54 +76,3 @@ class Matrix(Types):
 
     def is_shaped_like(self, other: "Matrix") -> Term:
         return (self.form == other.form) & self.has_size_of(other) & self.has_scope_and_use_of(other)
-
-
-class Pointer(Types):
-    """A pointer to one of the listed types, in one of the listed storage classes."""
-
-    pointee: Term
-    storage: Term
-
-    def __init__(self, *pointees: str, storage: tuple[str, ...]) -> None:
-        self._pointees, self._storage = pointees, storage
-
-    def bind(self, scope: Scope) -> None:
-        self.pointee = scope.choice("pointee", self._pointees)
-        self.storage = scope.choice("storage", self._storage)
-
-    def spell(self, read: Reader) -> tuple[str, ...]:
-        return (f"!spirv.ptr<{read(self.pointee)}, {read(self.storage)}>",)
-
-
-class MatrixOp(Op):
-    """An op that has cooperative matrices among its types."""
-
-    sample = 24
-
-    def __init_subclass__(cls) -> None:
-        """The opcode has the op's name, with the vendor moved to the end."""
-        if "name" in vars(cls):
-            _, *vendor, name = cls.name.split(".")
-            cls.family = f"Op{name}{''.join(vendor)}"
-
-    @property
-    def matrices(self) -> list[Matrix]:
-        return [view for view in vars(self).values() if isinstance(view, Matrix)]
-
-    @property
-    def all_numeric(self) -> Term:
-        return all_of(matrix.is_numeric for matrix in self.matrices)
-
-    def instruction(self, *operands: Types | Term) -> Instruction:
-        """The op's opcode. A result among the operands stands for its type."""
-        return Instruction(joined(self.family), operands)
-
-    @rule(KHR("OpTypeCooperativeMatrixKHR"))
-    def component_is_a_number(self) -> Term:
-        """A matrix's component type is a scalar integer or float."""
-        return self.all_numeric
-
-    @rule(KHR("OpTypeCooperativeMatrixKHR"))
-    def dimensions_fit_32_bits(self) -> Term:
-        """The numbers of rows and of columns are 32-bit constants."""
-        return all_of(matrix.is_small_enough for matrix in self.matrices)

@@ -1,4 +1,4 @@
-"""Loads and stores of cooperative matrices, and the pointer to one component."""
+"""Loads and stores of cooperative matrices."""
 
 from formal.lang import (
     UNDEFINED,
@@ -10,33 +10,19 @@ from formal.lang import (
     Like,
     OneOf,
     Operand,
-    Reader,
     Result,
-    Scope,
-    Several,
     Term,
-    Types,
     flag,
     implies,
     lowering,
-    may_reject,
     meaning,
     rule,
 )
-from formal.models.spirv.matrix import (
-    CORE,
-    KHR,
-    KHR_MATRIX,
-    MATRICES,
-    NV,
-    NV_MATRIX,
-    WIDTHS,
-    Matrix,
-    MatrixOp,
-    Pointer,
-    is_integer,
-    same_in_spirv,
-)
+from formal.models.spirv.citations import CORE, KHR
+from formal.models.spirv.elements import is_integer
+from formal.models.spirv.matrix import KHR_MATRIX, Matrix
+from formal.models.spirv.pointer import Pointer
+from formal.models.spirv.rules import MatrixOp
 
 SCALARS_AND_VECTORS = ("f32", "f16", "f64", "i8", "i32", "vector<4xi32>", "vector<4xf16>")
 AGGREGATES = ("!spirv.array<4 x f32>", "!spirv.struct<(f32)>")
@@ -175,97 +161,3 @@ class Store(Storing, KhrAccess):
     @lowering
     def opcode(self) -> Instruction:
         return self.instruction(self.pointer, self.object, self.layout, self.stride, *self.memory_operands)
-
-
-class NvAccess(Access):
-    columnmajor = Operand(OneOf("i1"), constants=(0, 1))
-
-    @property
-    def trailing_operands(self) -> tuple[Types | Term, ...]:
-        return self.stride, self.columnmajor.value, *self.memory_operands
-
-    @rule(NV("OpCooperativeMatrixLoadNV"))
-    def storage_is_workgroup_or_buffer(self) -> Term:
-        """The storage class is Workgroup or StorageBuffer."""
-        return self.pointer.storage.one_of("Workgroup", "StorageBuffer")
-
-    @rule(NV("OpCooperativeMatrixLoadNV"))
-    def column_major_is_a_constant(self) -> Term:
-        """ColumnMajor is a Boolean constant."""
-        return self.columnmajor.value.given
-
-
-class NvLoad(NvAccess, Loading):
-    """Load a cooperative matrix of the NV extension through a pointer."""
-
-    name = "spirv.NV.CooperativeMatrixLoad"
-
-    result = Result(Matrix(NV_MATRIX))
-
-    @lowering
-    def opcode(self) -> Instruction:
-        return self.instruction(self.result, self.pointer, *self.trailing_operands)
-
-
-class NvStore(NvAccess, Storing):
-    """Store a cooperative matrix of the NV extension through a pointer."""
-
-    name = "spirv.NV.CooperativeMatrixStore"
-
-    object = Operand(Matrix(NV_MATRIX))
-
-    @lowering
-    def opcode(self) -> Instruction:
-        return self.instruction(self.pointer, self.object, *self.trailing_operands)
-
-
-class MatrixPointer(Matrix):
-    """A pointer to a matrix, in one of the storage classes that can hold one."""
-
-    storage: Term
-
-    def bind(self, scope: Scope) -> None:
-        super().bind(scope)
-        self.storage = scope.choice("storage", ("Function", "Private"))
-
-    def spell(self, read: Reader) -> tuple[str, ...]:
-        return (f"!spirv.ptr<{super().spell(read)[0]}, {read(self.storage)}>",)
-
-
-class AccessChain(MatrixOp):
-    """Point to one of the invocation's components of a cooperative matrix."""
-
-    name = "spirv.AccessChain"
-
-    base_ptr = Operand(MatrixPointer(*MATRICES))
-    indices = Operand(Several("i32", "si32", "i64", "f32", counts=(1, 0, 2)))
-    component_ptr = Result(Pointer(*WIDTHS, "i1", storage=("Function", "Private")))
-
-    @rule(CORE("OpAccessChain"))
-    def one_index_reaches_a_component(self) -> Term:
-        """A matrix is a composite of scalars, so a component has exactly one index."""
-        return self.indices.count == 1
-
-    @rule(CORE("OpAccessChain"))
-    def index_is_an_integer(self) -> Term:
-        """An index is a scalar integer."""
-        return is_integer(self.indices.element)
-
-    @rule(CORE("OpAccessChain"))
-    def result_points_to_a_component(self) -> Term:
-        """The result points to the matrix's component type."""
-        return same_in_spirv(self.component_ptr.pointee, self.base_ptr.element)
-
-    @rule(CORE("OpAccessChain"))
-    def storage_class_is_kept(self) -> Term:
-        """The result has the storage class of the base."""
-        return self.component_ptr.storage == self.base_ptr.storage
-
-    @may_reject
-    def spelled_differently(self) -> Term:
-        """MLIR may keep signless and unsigned integers apart."""
-        return self.component_ptr.pointee != self.base_ptr.element
-
-    @lowering
-    def opcode(self) -> Instruction:
-        return self.instruction(self.component_ptr, self.base_ptr, self.indices)

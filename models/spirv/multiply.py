@@ -1,23 +1,23 @@
-"""The multiply-add of cooperative matrices, and the number of an invocation's components."""
+"""The multiply-add of cooperative matrices."""
 
 from formal.lang import (
     FlagsAttr,
     Instruction,
     Like,
-    OneOf,
     Operand,
     Result,
     Term,
-    TypeAttr,
     all_of,
     flag,
     implies,
     lowering,
-    may_reject,
     meaning,
     rule,
 )
-from formal.models.spirv.matrix import KHR, KHR_MATRIX, NV_MATRIX, SCALAR, Matrix, MatrixOp, is_float
+from formal.models.spirv.citations import KHR
+from formal.models.spirv.elements import is_float
+from formal.models.spirv.matrix import KHR_MATRIX, Matrix
+from formal.models.spirv.rules import MatrixOp
 
 # MLIR's name for each bit of the mask, and the grammar's.
 MATRIX_OPERANDS = {
@@ -29,7 +29,6 @@ MATRIX_OPERANDS = {
 }
 
 MUL_ADD = KHR("OpCooperativeMatrixMulAddKHR")
-LENGTH = KHR("OpCooperativeMatrixLengthKHR")
 
 
 class Product(MatrixOp):
@@ -99,60 +98,3 @@ class MulAdd(Product):
     @meaning
     def no_mask_is_the_empty_mask(self) -> dict[str, Like]:
         return {"matrix_operands.given": None}
-
-
-class NvMulAdd(Product):
-    """Multiply two cooperative matrices of the NV extension and add a third."""
-
-    name = "spirv.NV.CooperativeMatrixMulAdd"
-
-    a = Operand(Matrix(NV_MATRIX))
-    b = Operand(Matrix(NV_MATRIX))
-    c = Operand(Matrix(NV_MATRIX))
-    result = Result(Matrix(NV_MATRIX))
-
-    @lowering
-    def opcode(self) -> Instruction:
-        return self.instruction(self.result, self.a, self.b, self.c)
-
-
-class Length(MatrixOp):
-    """The number of a cooperative matrix's components that the invocation holds."""
-
-    name = "spirv.KHR.CooperativeMatrixLength"
-
-    cooperative_matrix_type = TypeAttr(Matrix(KHR_MATRIX, SCALAR))
-    result = Result(OneOf("i32", "ui32", "si32", "i64"))
-
-    @rule(LENGTH)
-    def type_is_a_matrix(self) -> Term:
-        """The type is a cooperative matrix type."""
-        return self.cooperative_matrix_type.is_matrix
-
-    @rule(LENGTH)
-    def result_is_unsigned_32_bits(self) -> Term:
-        """The result is an unsigned 32-bit integer."""
-        return self.result.type.one_of("i32", "ui32")
-
-    @may_reject
-    def spelled_differently(self) -> Term:
-        """MLIR may ask for the signless type."""
-        return self.result.type == "ui32"
-
-    @lowering
-    def opcode(self) -> Instruction:
-        return self.instruction(self.result, self.cooperative_matrix_type)
-
-    @meaning
-    def the_type_is_an_operand(self) -> dict[str, Like]:
-        """The instruction refers to the type as a whole, so no part of it can be dropped."""
-        parts = ("form", "element", "rows", "columns", "scope", "use")
-        return {f"cooperative_matrix_type.{part}": None for part in parts}
-
-
-class NvLength(Length):
-    """The number of an NV cooperative matrix's components that the invocation holds."""
-
-    name = "spirv.NV.CooperativeMatrixLength"
-
-    cooperative_matrix_type = TypeAttr(Matrix(NV_MATRIX, SCALAR))

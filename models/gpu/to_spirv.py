@@ -1,14 +1,15 @@
-"""`!gpu.mma_matrix`, and the KHR cooperative matrix that it becomes."""
+"""What the lowerings to SPIR-V share: the KHR cooperative matrix that a matrix becomes."""
 
 from formal.lang import Like, Term, lift
-from formal.models.gpu.matrix import Matrices, MatrixOp
+from formal.models.gpu.matrix import Matrices
+from formal.models.gpu.rules import MatrixOp
 from formal.models.spirv.matrix import LARGEST_DIMENSION
 from formal.models.spirv.multiply import MulAdd
 
 USES = {"COp": "MatrixAcc", "AOp": "MatrixA", "BOp": "MatrixB"}
 
 
-class MmaMatrix(Matrices):
+class Cooperative(Matrices):
     """SPIR-V, unlike `wmma`, has a type for every size."""
 
     largest = LARGEST_DIMENSION

@@ -1,7 +1,7 @@
-"""The memrefs that fragments are loaded from and stored to."""
+"""The memrefs that higher dialects load fragments from and store them to, and the NVVM pointers that they become."""
 
 from formal.lang import Citation, Op, Operand, Reader, Scope, Several, Term, Types, rule
-from formal.models.nvvm.fragments import GENERIC, GLOBAL, SHARED
+from formal.models.nvvm.pointers import GENERIC, GLOBAL, SHARED
 
 POINTERS = {None: GENERIC, "1": GLOBAL, "3": SHARED}
 

@@ -1,9 +1,10 @@
-"""`!gpu.mma_matrix`, as far as `wmma` has fragments for it."""
+"""What the lowerings to NVVM share: the `wmma` fragment that a matrix becomes."""
 
 from functools import cached_property
 
 from formal.lang import UNDEFINED, Scope, Term, among, lookup
-from formal.models.gpu.matrix import Matrices, MatrixOp
+from formal.models.gpu.matrix import Matrices
+from formal.models.gpu.rules import MatrixOp
 from formal.models.nvvm.wmma import FRAGMENTS
 
 MATRICES = {"COp": "c", "AOp": "a", "BOp": "b"}

@@ -1,0 +1,81 @@
+"""`cvt` from two f32 to a pair of f16 or bf16."""
+
+from typing import ClassVar
+
+from formal.lang import (
+    BoolAttr,
+    EnumAttr,
+    Instruction,
+    OneOf,
+    Op,
+    Operand,
+    Result,
+    Term,
+    dotted,
+    first,
+    flag,
+    lowering,
+    rule,
+    sm,
+    target,
+)
+from formal.models.nvvm.convert_packed import BF16X2, CVT, STOCHASTIC
+from formal.models.nvvm.fragments import F16X2
+
+
+class F32x2ToHalves(Op):
+    packed: ClassVar[str]
+
+    rnd = EnumAttr()
+    sat = EnumAttr()
+    relu = BoolAttr()
+    src_hi = Operand(OneOf("f32"))
+    src_lo = Operand(OneOf("f32"))
+    random_bits = Operand(OneOf(None, "i32"))
+    dst = Result(OneOf(F16X2))
+
+    @rule(CVT)
+    def rounding_is_supported(self) -> Term:
+        """16-bit floats round to nearest (rn), toward zero (rz) or stochastically (rs)."""
+        return self.rnd.one_of("rn", "rz", "rs")
+
+    @rule(CVT)
+    def random_bits_go_with_rs(self) -> Term:
+        """Stochastic rounding takes random bits, and no other does."""
+        return self.random_bits.present == (self.rnd == "rs")
+
+    @lowering
+    def intrinsic(self) -> Instruction:
+        modifiers = self.rnd, flag(self.relu, "relu"), flag(self.sat == "satfinite", "satfinite")
+        return Instruction(
+            dotted(f"llvm.nvvm.ff2{self.packed}", *modifiers),
+            operands=(self.src_hi, self.src_lo, self.random_bits),
+            result=self.dst,
+            assembly=dotted("cvt", *modifiers, self.packed, "f32"),
+        )
+
+    @target
+    def least_target(self) -> Term:
+        return first(
+            (self.rnd == "rs", STOCHASTIC),
+            (self.sat == "satfinite", sm(80, ptx="8.1")),
+            otherwise=sm(80, ptx="7.0"),
+        )
+
+
+class F32x2ToF16x2(F32x2ToHalves):
+    """Round two f32 to a pair of f16."""
+
+    name = "nvvm.convert.f32x2.to.f16x2"
+    family = r"llvm\.nvvm\.ff2f16x2\..*"
+    packed = "f16x2"
+
+
+class F32x2ToBF16x2(F32x2ToHalves):
+    """Round two f32 to a pair of bf16."""
+
+    name = "nvvm.convert.f32x2.to.bf16x2"
+    family = r"llvm\.nvvm\.ff2bf16x2\..*"
+    packed = "bf16x2"
+
+    dst = Result(OneOf(BF16X2))

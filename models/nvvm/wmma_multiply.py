@@ -1,0 +1,147 @@
+"""`wmma.mma`, whose operands are the registers of three fragments in one list."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from formal.lang import (
+    PTX,
+    UNDEFINED,
+    EnumAttr,
+    Instruction,
+    Operand,
+    Reader,
+    Result,
+    Scope,
+    Size,
+    Struct,
+    Term,
+    Types,
+    all_of,
+    among,
+    choose,
+    dotted,
+    implies,
+    lookup,
+    lowering,
+    rule,
+    size,
+)
+from formal.models.nvvm.fragments import COUNTS, PLAIN_REGISTERS, register_for, shape_name
+from formal.models.nvvm.wmma import ACCUMULATES_IN, LAYOUT, SHAPES, SUB_BYTE, Wmma, fragment_registers
+
+
+class TwoRuns(Types):
+    """`count` values of type `element`, and then `rest.count` of the other type `rest.element`."""
+
+    def bind(self, scope: Scope) -> None:
+        self.count = scope.integer("count", (4, 1, 8, 12, 16, 20), 1, 64)
+        self.element = scope.choice("element", PLAIN_REGISTERS)
+        self.rest_count = scope.integer("rest.count", (0, 4, 8), 0, 64)
+        self.rest_element = scope.choice("rest.element", (None, *PLAIN_REGISTERS))
+        scope.require((self.rest_element.given == (self.rest_count >= 1)) & (self.rest_element != self.element))
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        types: tuple[str, ...] = (read(self.element),) * read(self.count)
+        return (*types, *[read(self.rest_element)] * read(self.rest_count))
+
+    @property
+    def parts(self) -> dict[str, Term]:
+        return {
+            "count": self.count,
+            "element": self.element,
+            "rest.count": self.rest_count,
+            "rest.element": self.rest_element,
+        }
+
+    def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
+        """Only all of `types`: these values are an instruction's last."""
+        if types:
+            count, rest = types.count(types[0]), types[-1] if types[-1] != types[0] else None
+            head = (self.count == count) & (self.element == types[0])
+            fits = types == (types[0],) * count + (rest,) * (len(types) - count)
+            yield len(types), head & (self.rest_count == len(types) - count) & (self.rest_element == rest) & fits
+
+
+def operand_runs(a_type: Term, c_type: Term, m: Term, n: Term, k: Term) -> dict[str, Term]:
+    """The registers of A, B and C in a row, as the parts of `TwoRuns`."""
+    a, b, c = (fragment_registers(matrix, c_type if matrix == "c" else a_type, m, n, k).count for matrix in "abc")
+    alike = register_for(a_type) == register_for(c_type)
+    return {
+        "count": choose(alike, a + b + c, a + b),
+        "element": register_for(a_type),
+        "rest.count": choose(alike, 0, c),
+        "rest.element": choose(~alike, register_for(c_type)),
+    }
+
+
+class WmmaMma(Wmma):
+    """D = A·B + C on fragments that `wmma.load` gave. `eltypeA` is the type of A and B, `eltypeB` of C and D."""
+
+    name = "nvvm.wmma.mma"
+    family = r"llvm\.nvvm\.wmma\.\w+\.mma\..*"
+
+    layoutA = EnumAttr()
+    layoutB = EnumAttr()
+    eltypeA = EnumAttr()
+    eltypeB = EnumAttr()
+    args = Operand(TwoRuns())
+    res = Result(Struct(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
+
+    @cached_property
+    def floor(self) -> Term:
+        return lookup((self.eltypeA, *self.shape), SHAPES, UNDEFINED)
+
+    @size
+    def a_registers(self) -> Size:
+        return fragment_registers("a", self.eltypeA, *self.shape)
+
+    @size
+    def b_registers(self) -> Size:
+        return fragment_registers("b", self.eltypeA, *self.shape)
+
+    @size
+    def c_registers(self) -> Size:
+        return fragment_registers("c", self.eltypeB, *self.shape)
+
+    @rule(PTX("wmma.mma"))
+    def shape_suits_type(self) -> Term:
+        """The shape is one of those listed for the multiplicands' type."""
+        return among((self.eltypeA, *self.shape), SHAPES)
+
+    @rule(PTX("wmma.mma"))
+    def c_type_suits_multiplicands(self) -> Term:
+        """C is s32 for integers, f64 for f64, and f32 for other floats; f16 too for f16."""
+        return among((self.eltypeA, self.eltypeB), ACCUMULATES_IN)
+
+    @rule(PTX("wmma.mma"))
+    def b1_has_an_operation(self) -> Term:
+        """A single-bit multiplication names its operation, which this op has no attribute for."""
+        return self.eltypeA != "b1"
+
+    @rule(PTX("wmma.mma"))
+    def sub_byte_is_row_col(self) -> Term:
+        """With elements of less than a byte, A is row-major and B column-major."""
+        return implies(self.eltypeA.one_of(*SUB_BYTE), (self.layoutA == "row") & (self.layoutB == "col"))
+
+    @rule(LAYOUT)
+    def operands_are_fragments(self) -> Term:
+        """The operands are the registers of A, B and C, in that order."""
+        runs = operand_runs(self.eltypeA, self.eltypeB, *self.shape)
+        return all_of(field == runs[part] for part, field in self.args.parts.items())
+
+    @rule(LAYOUT)
+    def result_is_a_fragment(self) -> Term:
+        """D is held in registers like those of C."""
+        return self.res.all_are(register_for(self.eltypeB)) & (self.res.count == self.c_registers.count)
+
+    @lowering
+    def intrinsic(self) -> Instruction:
+        layouts, c = (self.layoutA, self.layoutB), self.eltypeB
+        # f16 multiplicands go unnamed, and an intrinsic names the accumulators only then.
+        a, named_c = choose(self.eltypeA != "f16", self.eltypeA), choose(self.eltypeA == "f16", c)
+        return Instruction(
+            dotted("llvm.nvvm.wmma", shape_name(*self.shape), "mma", *layouts, named_c, a, named_c),
+            operands=(self.args,),
+            result=self.res,
+            assembly=self.opcode("wmma.mma", *layouts, c, a, a, c),
+        )

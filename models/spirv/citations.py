@@ -1,0 +1,15 @@
+"""The documents that the SPIR-V rules cite."""
+
+from formal.lang import Citation
+
+
+def KHR(section: str) -> Citation:
+    return Citation("SPV_KHR_cooperative_matrix", section)
+
+
+def NV(section: str) -> Citation:
+    return Citation("SPV_NV_cooperative_matrix", section)
+
+
+def CORE(section: str) -> Citation:
+    return Citation("SPIR-V specification", section)
