@@ -6,22 +6,23 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from formal.errors import FormalError, ModelError
 from formal.facts import Dialect, OpDefinition
+from formal.lang.answers import ROLES, answer_of
 from formal.lang.attributes import Attribute
-from formal.lang.instructions import UNDEFINED, Instruction, LowerOp, Name
-from formal.lang.model import Model, Refinement, Rule
+from formal.lang.composition import composed
+from formal.lang.instructions import Instruction, LowerOp
+from formal.lang.model import Model, Rule
 from formal.lang.op import INFERRED, Op
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Argument, Scope
 from formal.lang.sizes import size
 from formal.logic.space import Space
-from formal.logic.terms import Field, Like, Term, any_of, choose, first, implies, lift, variable
+from formal.logic.terms import Field, Like, Term, any_of, lift, variable
 
 Dialects = Callable[[str], Dialect]
 # The start of the name of a module that `--models` loaded.
@@ -109,7 +110,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         return {key: member for key, member in members.items() if getattr(member, "role", None) == role}
 
     def answers(role: str) -> list[Any]:
-        return [_answer(role, key, method, instance) for key, method in marked(role).items()]
+        return [answer_of(role, key, method, instance) for key, method in marked(role).items()]
 
     attributes = tuple(a for a in arguments if isinstance(a, Attribute))
     meaning = {fields[i].name: variable(fields[i]) for a in attributes for i in positions[a.name]}
@@ -138,74 +139,28 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         sizes={key: getattr(instance, key) for key, member in members.items() if isinstance(member, size)},
         sample=op.sample,
         inferred=tuple(key for key, member in members.items() if _is_inferred(member)),
-        places=places | {f"@{role}": places[key] for role in _ANSWERS for key in marked(role) if key in places},
+        places=places | {f"@{role}": places[key] for role in ROLES for key in marked(role) if key in places},
     )
-    return _compose(model, mapped, dialects) if isinstance(mapped, LowerOp) else model
+    return composed(model, mapped, _lower_models(mapped, dialects)) if isinstance(mapped, LowerOp) else model
 
 
 def _is_inferred(member: object) -> bool:
     return inspect.isfunction(member) and getattr(member, "citation", None) is INFERRED
 
 
-def _is_condition(answer: object) -> bool:
-    return isinstance(answer, Term) and answer.sort == "bool"
-
-
-# What the method with each mark returns.
-_ANSWERS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "rule": ("a condition", _is_condition),
-    "assumes": ("a condition", _is_condition),
-    "may_reject": ("a condition", _is_condition),
-    "lowering": ("an Instruction or a LowerOp", lambda answer: isinstance(answer, Instruction | LowerOp)),
-    "target": ("a target", lambda answer: isinstance(answer, str) or getattr(answer, "sort", "") == "symbol"),
-    "meaning": ("a dictionary", lambda answer: isinstance(answer, Mapping)),
-}
-
-
-def _answer(role: str, name: str, method: Any, instance: Op) -> Any:
-    answer, (wanted, fits) = method(instance), _ANSWERS[role]
-    if not fits(answer):
-        code = method.__code__
-        raise ModelError(f"{code.co_filename}:{code.co_firstlineno}: the {role} {name} must return {wanted}")
-    return answer
-
-
 def _rule(name: str, method: Any, instance: Op) -> Rule:
-    return Rule(name, first_line(method), method.citation, _answer("rule", name, method, instance))
+    return Rule(name, first_line(method), method.citation, answer_of("rule", name, method, instance))
 
 
 def first_line(documented: object) -> str:
     return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].split())
 
 
-def _compose(model: Model, mapped: LowerOp, dialects: Dialects) -> Model:
-    """Take over the lower op's instruction and target, restated over the higher op's fields."""
+def _lower_models(mapped: LowerOp, dialects: Dialects) -> list[tuple[Term, Model]]:
+    """Those that the release has, restated over the higher op's fields, each with the condition that it is the one."""
     conditions = mapped.op if isinstance(mapped.op, Mapping) else {mapped.op: lift(True)}
-    cases = [
+    return [
         (when, _bind(op, definition, dialects, mapped.fields))
         for op, when in conditions.items()
         if (definition := definition_of(op, dialects))
     ]
-    if not cases:
-        return model
-    instructions = [(when, lower.instruction) for when, lower in cases if lower.instruction]
-    name = _either([(when, instruction.name) for when, instruction in instructions])
-    assemblies = [(when, instruction.assembly) for when, instruction in instructions if instruction.assembly]
-    instruction = Instruction(name, mapped.operands, assembly=_either(assemblies) if assemblies else None)
-    return replace(
-        model,
-        instruction=instruction if instructions else None,
-        refinement=Refinement(
-            " or ".join(lower.name for _, lower in cases),
-            tuple(replace(rule, term=implies(when, rule.term)) for when, lower in cases for rule in lower.rules),
-            first(*((when, lower.name) for when, lower in cases)),
-        ),
-        tabled=any(lower.tabled for _, lower in cases),
-        target=first(*((when, lower.target) for when, lower in cases)),
-    )
-
-
-def _either(cases: list[tuple[Term, Name]]) -> Name:
-    """The name whose condition holds; undefined where none does."""
-    parts = [choose(when, part) for when, name in cases for part in name.parts]
-    return Name((*parts, choose(~any_of(when for when, _ in cases), UNDEFINED)))

@@ -1,7 +1,5 @@
 """How a declared argument of an op turns into fields, and back into MLIR text."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeAlias, TypeVar, cast
@@ -30,12 +28,6 @@ class Scope:
         self.defined = defined
         self.fields: list[Field] = []
         self.constraints: list[Term] = []
-
-    def inner(self, part: str) -> Scope:
-        """The scope of a nested type."""
-        inner = Scope(self._name(part), self._given, self.defined)
-        inner.fields, inner.constraints = self.fields, self.constraints
-        return inner
 
     def choice(self, part: str, values: Iterable[str | None]) -> Term:
         """A field that holds one of some names. The first value is the plainest."""
