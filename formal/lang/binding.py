@@ -149,7 +149,8 @@ def _is_inferred(member: object) -> bool:
 
 
 def _rule(name: str, method: Any, instance: Op) -> Rule:
-    return Rule(name, first_line(method), method.citation, answer_of("rule", name, method, instance))
+    citation = instance.citations.get(method.citation, method.citation)
+    return Rule(name, first_line(method), citation, answer_of("rule", name, method, instance))
 
 
 def first_line(documented: object) -> str:

@@ -46,6 +46,8 @@ class Op:
     needs: ClassVar[tuple[str, ...]] = ()
     # How many legal configurations to sample, for an op whose variants differ little. The search shrinks to match.
     sample: ClassVar[int | None] = None
+    # For the citation of an inherited rule: where the same is stated of this op.
+    citations: ClassVar[Mapping[Citation, Citation]] = {}
 
     @classmethod
     def key(cls) -> str:

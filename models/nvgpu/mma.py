@@ -91,7 +91,7 @@ class VectorMma(Op):
     def c_rows(self) -> Size:
         return derive(lambda m, n: m * n / WARP / 2, m=self.mmaShape.m, n=self.mmaShape.n)
 
-    @rule(PTX("mma"))
+    @rule(DIALECT)
     def shape_has_three_entries(self) -> Term:
         """mmaShape is m, n and k."""
         return self.mmaShape.length == 3
@@ -116,7 +116,7 @@ class VectorMma(Op):
         """There is no f32 multiplication, so f32 multiplicands need tf32Enabled."""
         return implies(self.matrixA.element == "f32", self.tf32Enabled)
 
-    @rule(PTX("mma"))
+    @rule(DIALECT)
     def tf32_needs_f32(self) -> Term:
         """tf32Enabled applies only to f32 multiplicands."""
         return implies(self.tf32Enabled, self.matrixA.element == "f32")
@@ -131,7 +131,7 @@ class VectorMma(Op):
         """The result has the element type of C."""
         return self.res.element == self.matrixC.element
 
-    @rule(FRAGMENTS)
+    @rule(DIALECT)
     def operands_have_rank_two(self) -> Term:
         """A, B and C are vectors of registers by elements."""
         return all_of(vector.rank == 2 for vector in (self.matrixA, self.matrixB, self.matrixC))

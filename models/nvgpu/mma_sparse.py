@@ -1,6 +1,7 @@
 """`nvgpu.mma.sp.sync`: the sparse warp-level `mma.sp` on vectors."""
 
 from formal.lang import (
+    Citation,
     Instruction,
     IntAttr,
     OneOf,
@@ -17,9 +18,17 @@ from formal.lang import (
     size,
     target,
 )
-from formal.models.nvgpu.mma import VectorMma
+from formal.models.nvgpu.mma import DIALECT, VectorMma
 from formal.models.nvvm.fragments import registers, shape_name
-from formal.models.nvvm.mma_sparse import ACCUMULATES_IN, SHAPES, SPARSE, STORAGE, least_sparse_target, selects_threads
+from formal.models.nvvm.mma_sparse import (
+    ACCUMULATES_IN,
+    SHAPES,
+    SPARSE,
+    SPARSE_CITATIONS,
+    STORAGE,
+    least_sparse_target,
+    selects_threads,
+)
 
 
 class NvgpuMmaSpSync(VectorMma):
@@ -27,6 +36,7 @@ class NvgpuMmaSpSync(VectorMma):
 
     name = "nvgpu.mma.sp.sync"
     sample = 200
+    citations = SPARSE_CITATIONS | {DIALECT: Citation(DIALECT.document, name)}
 
     sparsitySelector = IntAttr(1, 2, 3, 4)
     sparseMetadata = Operand(OneOf("vector<2xi16>"))

@@ -25,7 +25,7 @@ from formal.lang import (
     target,
 )
 from formal.models.nvvm.fragments import NARROW_FLOATS, kind_of, pairs
-from formal.models.nvvm.warp_mma import WideMma
+from formal.models.nvvm.warp_mma import FRAGMENTS, WideMma
 
 # (kind of multiplicand, m, n, k): how many values the sparsity selector can take.
 SHAPES = {
@@ -56,6 +56,11 @@ ACCUMULATES_IN = pairs(ACCUMULATORS)
 
 SPARSE = PTX("mma.sp")
 STORAGE = PTX("Sparse matrix storage")
+# In place of the dense instruction's sections.
+SPARSE_CITATIONS = {
+    PTX("mma"): SPARSE,
+    FRAGMENTS: PTX("Matrix fragments for multiply-accumulate operation with sparse matrix A"),
+}
 
 
 def selects_threads(selector: Term, variant: tuple[Term, ...]) -> Term:
@@ -71,6 +76,7 @@ class SparseMma(WideMma):
     """What `mma.sp` has with and without block scaling."""
 
     sparsity = 2
+    citations = SPARSE_CITATIONS
 
     orderedMetadata = BoolAttr()
     sparseMetadata = Operand(OneOf("i32"))

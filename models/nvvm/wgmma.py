@@ -43,7 +43,7 @@ REGISTERS = {"s32": "i32", "f16": "i32"}
 SIGNS = {"one": 1, "neg": -1}
 
 WGMMA = PTX("wgmma.mma_async")
-FRAGMENTS = PTX("Register Fragment for wgmma.mma_async")
+FRAGMENTS = PTX("Matrix Fragments for wgmma.mma_async")
 
 
 def _accumulator() -> Struct:
@@ -124,7 +124,7 @@ class WgmmaMmaAsync(Op):
     def integer_n_skips_odd_multiples(self) -> Term:
         """For integers and b1, n past 32 goes in steps of 16.
 
-        The ISA's list for s8 and u8 stops at 224, but ptxas assembles 240 and 256 as it does for b1.
+        The syntax for s8 and u8 stops at 224, but the table of fragments goes on to 256, and so does ptxas.
         """
         return implies(self.is_integer & (self.shape.n > 32), self.shape.n % 16 != 8)
 

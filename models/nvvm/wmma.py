@@ -38,7 +38,10 @@ LAYOUT = PTX("Matrix Fragments for WMMA")
 
 
 def fragment_registers(matrix: Like, ptx_type: Term, m: Term, n: Term, k: Term) -> Size:
-    """A thread's share of the matrix, but that an f16 A or B is as large as 32×16 elements whatever the shape."""
+    """A thread's share of the matrix, but that an f16 A or B is as large as 32×16 elements whatever the shape.
+
+    The ISA's table gives an f64 accumulator one register; its 64 elements need two, and so does ptxas.
+    """
     matrix = lift(matrix)
     padded = (ptx_type == "f16") & (matrix != "c")
     rows, columns = choose(matrix == "b", k, m), choose(matrix == "a", k, n)

@@ -9,19 +9,22 @@ from formal.models.spirv.elementwise import Elementwise
 from formal.models.spirv.matrix import MATRICES, NV_MATRIX, SCALAR, Matrix
 
 ARITHMETIC = KHR("Arithmetic Instructions")
+CORE_ARITHMETIC = CORE("Arithmetic Instructions")
 BFLOAT16 = Citation("SPV_KHR_bfloat16", "Validation Rules")
 
 
 class Arithmetic(Elementwise):
-    # Whether the result may differ from the operands in signedness.
+    # Whether integers of one width go together whatever their signedness.
     sign_is_free: ClassVar[bool] = False
 
-    @rule(CORE("Arithmetic Instructions"))
+    def go_together(self, one: Term, other: Term) -> Term:
+        as_wide = is_integer(one) & is_integer(other) & (width(one) == width(other))
+        return same_in_spirv(one, other) | (as_wide & self.sign_is_free)
+
+    @rule(CORE_ARITHMETIC)
     def result_has_the_component_type(self) -> Term:
         """The result has the operand's component type; for most integer instructions, only its width."""
-        result, operand = self.result.element, self.source.element
-        as_wide = is_integer(result) & is_integer(operand) & (width(result) == width(operand))
-        return same_in_spirv(result, operand) | (as_wide & self.sign_is_free)
+        return self.go_together(self.result.element, self.source.element)
 
     @may_reject
     def spelled_differently(self) -> Term:
@@ -53,7 +56,7 @@ class OnIntegers(Arithmetic):
 class OnUnsigned(OnIntegers):
     sign_is_free = False
 
-    @rule(CORE("Arithmetic Instructions"))
+    @rule(CORE_ARITHMETIC)
     def components_are_unsigned(self) -> Term:
         """An OpU instruction takes integers whose signedness is 0."""
         return ~is_signed(self.source.element)
@@ -98,7 +101,14 @@ class Remainder(Binary):
     # Scalars could break only the first of these, so one rule stands for the three.
     result_is_a_matrix = result_keeps_the_size = result_keeps_scope_and_use = None  # type: ignore[assignment]
 
-    @rule(CORE("Arithmetic Instructions"))
+    @rule(CORE_ARITHMETIC)
+    def operands_have_one_type(self) -> Term:
+        """The operands have the same type; the scalars of a signed remainder, only the same width."""
+        one, other = self.operand1, self.operand2
+        scalars = ~one.is_matrix & ~other.is_matrix
+        return super().operands_have_one_type() | (scalars & self.go_together(other.element, one.element))
+
+    @rule(CORE_ARITHMETIC)
     def result_is_shaped_like_operands(self) -> Term:
         """The result of scalars is a scalar."""
         return self.result.is_shaped_like(self.operand1)

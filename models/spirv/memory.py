@@ -34,6 +34,7 @@ MEMORY_OPERANDS = ("Volatile", "Aligned", "Nontemporal", "NonPrivatePointer")
 
 MEMORY = CORE("Memory Operands")
 LOAD = KHR("OpCooperativeMatrixLoadKHR")
+MATRIX_MEMORY = KHR("Memory Operands")
 
 
 class Access(MatrixOp):
@@ -93,7 +94,7 @@ class Access(MatrixOp):
 
 
 class Loading(Access):
-    @rule(KHR("Memory Operands"))
+    @rule(MATRIX_MEMORY)
     def load_is_not_made_available(self) -> Term:
         """MakePointerAvailable is not valid with a load."""
         return ~self.memory_operand.has("MakePointerAvailable")
@@ -105,7 +106,7 @@ class Loading(Access):
 
 
 class Storing(Access):
-    @rule(KHR("Memory Operands"))
+    @rule(MATRIX_MEMORY)
     def store_is_not_made_visible(self) -> Term:
         """MakePointerVisible is not valid with a store."""
         return ~self.memory_operand.has("MakePointerVisible")
@@ -145,6 +146,7 @@ class Store(Storing, KhrAccess):
     """Store a cooperative matrix through a pointer."""
 
     name = "spirv.KHR.CooperativeMatrixStore"
+    citations = {LOAD: KHR("OpCooperativeMatrixStoreKHR")}
 
     object = Operand(Matrix(KHR_MATRIX))
 

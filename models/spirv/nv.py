@@ -1,26 +1,44 @@
 """The instructions of SPV_NV_cooperative_matrix, the forerunner of the KHR extension."""
 
-from formal.lang import Instruction, OneOf, Operand, Result, Term, TypeAttr, Types, lowering, rule
+from formal.lang import Citation, Instruction, OneOf, Operand, Result, Term, TypeAttr, Types, lowering, rule
 from formal.models.spirv.citations import NV
-from formal.models.spirv.length import Length
+from formal.models.spirv.length import LENGTH, Length
 from formal.models.spirv.matrix import NV_MATRIX, SCALAR, Matrix
-from formal.models.spirv.memory import Access, Loading, Storing
-from formal.models.spirv.multiply import Product
+from formal.models.spirv.memory import LOAD, MATRIX_MEMORY, Access, Loading, Storing
+from formal.models.spirv.multiply import MUL_ADD, Product
+from formal.models.spirv.rules import MATRIX_TYPE, MatrixOp
+
+NV_LOAD, NV_STORE = NV("OpCooperativeMatrixLoadNV"), NV("OpCooperativeMatrixStoreNV")
 
 
-class NvAccess(Access):
+class NvOp(MatrixOp):
+    citations = {
+        MATRIX_TYPE: NV("OpTypeCooperativeMatrixNV"),
+        LOAD: NV_LOAD,
+        MATRIX_MEMORY: NV("Memory Access"),
+        MUL_ADD: NV("OpCooperativeMatrixMulAddNV"),
+        LENGTH: NV("OpCooperativeMatrixLengthNV"),
+    }
+
+    @rule(Citation("MLIR SPIR-V dialect", "CooperativeMatrixNVType"))
+    def dimensions_fit_32_bits(self) -> Term:
+        """The type holds the numbers of rows and of columns in 32 bits."""
+        return super().dimensions_fit_32_bits()
+
+
+class NvAccess(NvOp, Access):
     columnmajor = Operand(OneOf("i1"), constants=(0, 1))
 
     @property
     def trailing_operands(self) -> tuple[Types | Term, ...]:
         return self.stride, self.columnmajor.value, *self.memory_operands
 
-    @rule(NV("OpCooperativeMatrixLoadNV"))
+    @rule(NV_LOAD)
     def storage_is_workgroup_or_buffer(self) -> Term:
         """The storage class is Workgroup or StorageBuffer."""
         return self.pointer.storage.one_of("Workgroup", "StorageBuffer")
 
-    @rule(NV("OpCooperativeMatrixLoadNV"))
+    @rule(NV_LOAD)
     def column_major_is_a_constant(self) -> Term:
         """ColumnMajor is a Boolean constant."""
         return self.columnmajor.value.given
@@ -42,6 +60,7 @@ class NvStore(NvAccess, Storing):
     """Store a cooperative matrix of the NV extension through a pointer."""
 
     name = "spirv.NV.CooperativeMatrixStore"
+    citations = NvOp.citations | {LOAD: NV_STORE, NV_LOAD: NV_STORE}
 
     object = Operand(Matrix(NV_MATRIX))
 
@@ -50,7 +69,7 @@ class NvStore(NvAccess, Storing):
         return self.instruction(self.pointer, self.object, *self.trailing_operands)
 
 
-class NvMulAdd(Product):
+class NvMulAdd(NvOp, Product):
     """Multiply two cooperative matrices of the NV extension and add a third."""
 
     name = "spirv.NV.CooperativeMatrixMulAdd"
@@ -65,7 +84,7 @@ class NvMulAdd(Product):
         return self.instruction(self.result, self.a, self.b, self.c)
 
 
-class NvLength(Length):
+class NvLength(NvOp, Length):
     """The number of an NV cooperative matrix's components that the invocation holds."""
 
     name = "spirv.NV.CooperativeMatrixLength"

@@ -4,6 +4,8 @@ from formal.lang import Instruction, Op, Term, Types, all_of, joined, rule
 from formal.models.spirv.citations import KHR
 from formal.models.spirv.matrix import Matrix
 
+MATRIX_TYPE = KHR("OpTypeCooperativeMatrixKHR")
+
 
 class MatrixOp(Op):
     """An op that has cooperative matrices among its types."""
@@ -28,12 +30,15 @@ class MatrixOp(Op):
         """The op's opcode. A result among the operands stands for its type."""
         return Instruction(joined(self.family), operands)
 
-    @rule(KHR("OpTypeCooperativeMatrixKHR"))
+    @rule(MATRIX_TYPE)
     def component_is_a_number(self) -> Term:
         """A matrix's component type is a scalar integer or float."""
         return self.all_numeric
 
-    @rule(KHR("OpTypeCooperativeMatrixKHR"))
+    @rule(MATRIX_TYPE)
     def dimensions_fit_32_bits(self) -> Term:
-        """The numbers of rows and of columns are 32-bit constants."""
+        """The numbers of rows and of columns are 32-bit constants.
+
+        The NV extension names no width, but MLIR's type for it holds no more.
+        """
         return all_of(matrix.is_small_enough for matrix in self.matrices)
