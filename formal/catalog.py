@@ -11,7 +11,8 @@ from types import ModuleType
 
 import formal.models
 from formal.errors import ModelError, UsageError, did_you_mean
-from formal.lang.binding import USER_MODULE, dialect_of, model_mistakes
+from formal.lang.binding import dialect_of
+from formal.lang.mistakes import USER_MODULE, model_mistakes
 from formal.lang.op import Op
 
 

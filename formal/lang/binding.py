@@ -1,21 +1,17 @@
 """Binds a model's class to the definitions of one release."""
 
 import inspect
-import re
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from formal.errors import FormalError, ModelError
 from formal.facts import Dialect, OpDefinition
 from formal.lang.answers import ROLES, answer_of
 from formal.lang.attributes import Attribute
 from formal.lang.composition import composed
 from formal.lang.instructions import Instruction, LowerOp
+from formal.lang.mistakes import model_mistakes, places_of
 from formal.lang.model import Model, Rule
 from formal.lang.op import INFERRED, Op
 from formal.lang.operands import Operand, Result
@@ -25,8 +21,6 @@ from formal.logic.space import Space
 from formal.logic.terms import Field, Like, Term, any_of, lift, variable
 
 Dialects = Callable[[str], Dialect]
-# The start of the name of a module that `--models` loaded.
-USER_MODULE = "formal_user_models_"
 
 
 def dialect_of(op_name: str) -> str:
@@ -54,43 +48,9 @@ def bind(op: type[Op], dialects: Dialects) -> Model | None:
         return _bind(op, definition, dialects)
 
 
-@contextmanager
-def model_mistakes(subject: str, place: str = "") -> Iterator[None]:
-    """Report an exception with the line of the model that it came from, which is `place` if none shows."""
-    try:
-        yield
-    except FormalError:
-        raise
-    except SyntaxError as error:
-        raise ModelError(f"{error.filename or subject}:{error.lineno or 1}: {error.msg}") from error
-    except Exception as error:
-        engine = [Path(__file__).parents[1] / part for part in ("lang", "logic")]
-        frames = [
-            frame
-            for frame in traceback.extract_tb(error.__traceback__)
-            if Path(frame.filename).parent not in engine
-            and not frame.filename.endswith(("functools.py", "contextlib.py", ">"))
-        ]
-        place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else place
-        raise ModelError(f"{place and f'{place}: '}in {subject}: {error}") from error
-
-
-def _places(op: type[Op]) -> dict[str, str]:
-    """`file:line` of each member that a user's file declares, and under "" of the class."""
-    places = {}
-    for base in (base for base in reversed(op.__mro__) if base.__module__.startswith(USER_MODULE)):
-        with suppress(OSError):
-            lines, start = inspect.getsourcelines(base)
-            places[""] = f"{inspect.getfile(base)}:{start}"
-            for number, line in reversed(list(enumerate(lines, start))):
-                if (member := re.match(r"\s+(?:def )?(\w+)\s*[=(:]", line)) and member[1] in vars(base):
-                    places[member[1]] = places[member[1].rstrip("_")] = f"{inspect.getfile(base)}:{number}"
-    return places
-
-
 def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Mapping[str, Like] | None = None) -> Model:
     members = {name: member for base in reversed(op.__mro__) for name, member in vars(base).items()}
-    instance, places = op(), _places(op)
+    instance, places = op(), places_of(op)
     arguments: list[Argument[Any]] = []
     positions: dict[str, range] = {}
     fields: list[Field] = []
