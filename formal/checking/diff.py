@@ -13,7 +13,7 @@ from formal.checking.check import record
 from formal.checking.report import Llvm
 from formal.errors import UsageError, did_you_mean
 from formal.facts import Observations, OpDefinition, Probe, Trace
-from formal.findings.finding import SEVERITY
+from formal.findings.finding import SEVERITY, model_of
 from formal.logic.describe import describe
 from formal.logic.terms import Config, Field, Sort, Value
 from formal.sources import Selection, release_number
@@ -63,7 +63,8 @@ def diff(
 ) -> Diff:
     """Each toolchain is a release number (its shipped record), a record file, or a directory, which is run."""
     old, new = (_record_of(choice, ops, models, jobs) for choice in (before, after))
-    present_name = {earlier: op.name for op in load_models(models).values() for earlier in op.earlier_names}
+    modelled = load_models(models).values()
+    present_name = {earlier: op.name for op in modelled for earlier in op.earlier_names}
     dialects = sorted(old.names("dialects") & new.names("dialects"))
     old_ops, new_ops = (
         {present_name.get(name, name): op for dialect in dialects for name, op in side.dialect(dialect).ops.items()}
@@ -84,9 +85,8 @@ def diff(
             for sort, change in _changes(key, *sides):
                 changes[sort].append(change)
     if ops:
-        old_entries, new_entries = (
-            _related(entries, emitted, chosen, models) for entries in (old_entries, new_entries)
-        )
+        families = [op.family for op in modelled if op.name in chosen and op.family]
+        old_entries, new_entries = (_related(entries, emitted, families) for entries in (old_entries, new_entries))
 
     # A finding goes with its op, and that is no fix; one in a new op is still news.
     fixed = _only_in(old, new, lambda key: key in keys)
@@ -131,9 +131,8 @@ def _chosen(patterns: Sequence[str], spellings: dict[str, tuple[str, ...]]) -> s
     return chosen
 
 
-def _related(entries: set[str], emitted: set[str], chosen: set[str], models: Sequence[str | Path]) -> set[str]:
+def _related(entries: set[str], emitted: set[str], families: Sequence[str]) -> set[str]:
     """The entries that the chosen ops emit, or are meant to."""
-    families = [op.family for op in load_models(models).values() if op.name in chosen and op.family]
     return {name for name in entries if name in emitted or any(re.fullmatch(family, name) for family in families)}
 
 
@@ -147,20 +146,16 @@ def _attributes(name: str, op: OpDefinition) -> Iterator[str]:
         yield from (f"{name}: {attribute.name}={case}" for case in attribute.cases)
 
 
-def _key(finding: RecordedFinding) -> str:
-    return finding.id.partition("/")[0]
-
-
 def _only_in(side: Record, other: Record, compared: Callable[[str], bool]) -> tuple[RecordedFinding, ...]:
     ids = {finding.id for finding in other.findings()}
-    found = [finding for finding in side.findings() if finding.id not in ids and compared(_key(finding))]
+    found = [finding for finding in side.findings() if finding.id not in ids and compared(model_of(finding.id))]
     return tuple(sorted(found, key=lambda finding: (SEVERITY[finding.kind], finding.id)))
 
 
 def _holes(findings: Sequence[RecordedFinding], keys: Sequence[str], before: str, after: str) -> list[Change]:
     """A record keeps few rejected probes, so a hole that one side lacks is known from the findings."""
-    holes = [finding for finding in findings if "/unchecked/" in finding.id and _key(finding) in keys]
-    return [Change(_key(hole), hole.where, None, before, after) for hole in holes]
+    holes = [finding for finding in findings if "/unchecked/" in finding.id and model_of(finding.id) in keys]
+    return [Change(model_of(hole.id), hole.where, None, before, after) for hole in holes]
 
 
 def _changes(key: str, old: Observations, new: Observations) -> Iterator[tuple[str, Change]]:

@@ -12,6 +12,7 @@ from formal.checking.judge import Judgement
 from formal.facts import Probe, Trace, Value
 from formal.lang.model import Model
 from formal.logic.terms import Config
+from formal.logic.where import unquoted
 from formal.proofs.target_floors import UNCHECKED
 from formal.proofs.theorem import Behaviour, Fault
 
@@ -215,12 +216,8 @@ def _placing(
 
     keys = sorted(set(map(key, legal)), key=order)[:most]
     index = {values: number for number, values in enumerate(keys)}
-    labels = ["×".join(map(_label, values[:-1])) for values in keys]
+    labels = ["×".join(unquoted(value, "absent") for value in values[:-1]) for values in keys]
     labels += [OTHER] * any(key(config) not in index for config in everything)
     stem, parts = fields[0].name.rpartition(".")[0], [field.name.rpartition(".")[2] for field in fields]
     title = fields[0].name if len(fields) == 1 else f"{stem} {'×'.join(parts)}"
     return _Placing(Axis(title, tuple(labels)), lambda config: index.get(key(config), len(keys)))
-
-
-def _label(value: Value) -> str:
-    return "absent" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -5,11 +5,11 @@ A model may name what only some releases have, so a name is wrong only if no shi
 
 from collections.abc import Iterator
 
+from formal.checking.targets import stated_floors
 from formal.errors import ModelError, UsageError, did_you_mean
 from formal.facts import OpDefinition
-from formal.lang.instructions import UNDEFINED
 from formal.lang.model import Model
-from formal.logic.terms import Term, Value, possible, walk
+from formal.logic.terms import Term, Value, walk
 from formal.pipelines.nvptx_ladder import parse_target
 from formal.proofs.model_current import shipped_definitions
 from formal.search.floors import has_floors
@@ -70,7 +70,7 @@ def _comparisons(term: Term) -> Iterator[tuple[str, Value]]:
 def _unknown_targets(model: Model) -> Iterator[tuple[str, str]]:
     if not has_floors(model):
         return
-    floors = [str(floor) for floor in possible(model.target) or () if floor not in (None, UNDEFINED)]
+    floors = stated_floors(model)
     if not floors and (model.rules or model.instruction):
         yield "", 'the model needs a @target method, which returns such as sm(80, ptx="7.0")'
     for floor in floors:

@@ -27,6 +27,7 @@ def write_theorems(directory: Path, version: str, judgements: Iterable[Judgement
                 # A file from an earlier run would claim a proof that no longer holds.
                 path.unlink(missing_ok=True)
                 continue
+            # A copy has a solver of its own, which has been asked nothing yet.
             spec = replace(judgement.specification)
             with spec.solver.transcript() as questions:
                 list(theorem.counterexamples(spec))

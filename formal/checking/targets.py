@@ -14,15 +14,18 @@ from formal.pipelines.nvptx_ladder import includes, parse_target
 from formal.search.floors import has_floors
 
 
+def stated_floors(model: Model) -> list[str]:
+    return [str(floor) for floor in possible(model.target) or () if floor not in (None, UNDEFINED)]
+
+
 def available(model: Model, target: str | None) -> Term:
     """True except where the model states a floor that the target does not reach. No op for another vendor is."""
     if target is None:
         return lift(True)
     wanted = parse_target(target)
-    floors = [str(floor) for floor in possible(model.target) or () if floor not in (None, UNDEFINED)]
     if not has_floors(model):
         return lift(False)
-    beyond = [floor for floor in floors if not includes(wanted, Target.parse(floor))]
+    beyond = [floor for floor in stated_floors(model) if not includes(wanted, Target.parse(floor))]
     return ~model.target.one_of(*beyond)
 
 

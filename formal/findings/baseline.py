@@ -1,8 +1,8 @@
 """A project's own list of accepted findings, as a TOML file."""
 
 import json
+import os
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +11,10 @@ import msgspec
 
 from formal.errors import UsageError
 from formal.facts import Kind
-from formal.files import read_text, write_whole
-from formal.findings.finding import Finding
+from formal.files import write_whole
+from formal.findings.finding import Finding, model_of
 from formal.findings.known import Known
+from formal.toml_file import TomlFile
 
 VERSION = 1
 UNEXPLAINED = "No reason given yet."
@@ -38,10 +39,11 @@ class Entry:
     known: Known
     # The entry as its author left it, with the comments above it.
     text: str
+    comments: tuple[str, ...] = ()
 
     @property
     def model(self) -> str:
-        return self.known.id.partition("/")[0]
+        return model_of(self.known.id)
 
 
 @dataclass(frozen=True)
@@ -71,67 +73,57 @@ class Baseline:
             if (entry.known.kind, entry.known.where, entry.known.intrinsics) == extent:
                 return entry
         reason = earlier[0].known.reason if earlier else UNEXPLAINED
-        lines = [line for entry in earlier[:1] for line in entry.text.split("\n") if _is_comment(line)]
+        comments = earlier[0].comments if earlier else ()
         values = {"id": finding.id, "kind": finding.kind, "where": finding.where, "reason": reason}
-        lines += ["[[finding]]", *(f"{key} = {_quoted(value)}" for key, value in values.items())]
+        lines = [*comments, "[[finding]]", *(f"{key} = {_quoted(value)}" for key, value in values.items())]
         if finding.intrinsics:
             lines += ["intrinsics = [", *(f"  {_quoted(name)}," for name in finding.intrinsics), "]"]
         known = Known(finding.id, finding.op, finding.kind, finding.where, intrinsics=finding.intrinsics, reason=reason)
-        return Entry(known, "\n".join(lines))
+        return Entry(known, "\n".join(lines), comments)
 
 
 def read_baseline(path: Path) -> Baseline:
-    if not path.exists():
+    if not os.path.exists(path):
         raise UsageError(f"there is no baseline {path}: --update-baseline makes one")
-    text = read_text(path)
-    lines = text.split("\n")
-    try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise UsageError(f"{path}:{line[1] if line else len(lines)}: the baseline is not TOML: {error}") from error
-    except (RecursionError, ValueError) as error:
-        raise UsageError(f"{path}: the baseline has a value that is nested too deeply or too long") from error
+    file = TomlFile(path)
+    version, tables = file.settings.get("version"), file.settings.get("finding", [])
+    if type(version) is not int or version < 1:
+        raise file.mistake("version", f"a baseline starts with `version = {VERSION}`")
+    if version > VERSION:
+        raise file.mistake("version", f"this formal reads baselines up to version {VERSION}: upgrade formal")
+    headers = [index for index, line in enumerate(file.outline) if _HEADER.match(line)]
+    others = [key for key in file.settings if key not in ("version", "finding")]
+    if others or not isinstance(tables, list) or len(tables) != len(headers):
+        raise file.mistake([*others, "finding"][0], "a baseline holds only its version and [[finding]] tables")
 
-    def line_of(key: str, start: int = 0, end: int | None = None) -> str:
-        setting = re.compile(rf"[\s\[]*{re.escape(key)}\s*[=\]]")
-        return f"{path}:{start + 1 + next((i for i, line in enumerate(lines[start:end]) if setting.match(line)), 0)}"
-
-    version, tables = document.pop("version", None), document.pop("finding", [])
-    if type(version) is int and version > VERSION:
-        raise UsageError(f"{line_of('version')}: this formal reads baselines up to version {VERSION}: upgrade formal")
-    if version != VERSION:
-        raise UsageError(f"{line_of('version')}: a baseline starts with `version = {VERSION}`")
-    headers = [index for index, line in enumerate(lines) if _HEADER.match(line)]
-    if document or not isinstance(tables, list) or len(tables) != len(headers):
-        raise UsageError(
-            f"{line_of(next(iter(document), 'finding'))}: a baseline holds only its version and [[finding]] tables"
+    starts = [_with_comments_above(file.outline, header) for header in headers] + [len(file.lines)]
+    entries = [
+        Entry(
+            _known(file, table, header, end),
+            "\n".join(file.lines[start:end]),
+            tuple(file.lines[index] for index in range(start, end) if file.outline[index].strip() == "#"),
         )
-
-    starts = [_with_comments_above(lines, header) for header in headers] + [len(lines)]
-    entries = []
-    for table, header, start, end in zip(tables, headers, starts, starts[1:], strict=False):
-        try:
-            read = msgspec.convert(table, _Table)
-        except msgspec.ValidationError as error:
-            key = re.findall(r"`(?:\$\.)?(\w+)[^`]*`", str(error))[-1]
-            raise UsageError(f"{line_of(key, header, end)}: in this finding of the baseline: {error}") from error
-        if "/" not in read.id:
-            raise UsageError(f"{line_of('id', header, end)}: {read.id!r} is not the id of a finding")
-        op = re.split("[@/]", read.id)[0]
-        place = line_of("where", header, end)
-        known = Known(read.id, op, read.kind, read.where, intrinsics=read.intrinsics, reason=read.reason, place=place)
-        entries.append(Entry(known, "\n".join(lines[start:end])))
-    return Baseline(entries, "\n".join(lines[: starts[0]]))
+        for table, header, start, end in zip(tables, headers, starts, starts[1:], strict=False)
+    ]
+    return Baseline(entries, "\n".join(file.lines[: starts[0]]))
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
+def _known(file: TomlFile, table: object, header: int, end: int) -> Known:
+    """The finding in the table that the lines from `header` to `end` hold."""
+    try:
+        read = msgspec.convert(table, _Table)
+    except msgspec.ValidationError as error:
+        key = re.search(r"`(?:\$\.)?(\w+)(?:\[\d+\])?`$", str(error))
+        raise file.mistake(key[1] if key else "", f"in this finding of the baseline: {error}", header, end) from error
+    if "/" not in read.id:
+        raise file.mistake("id", f"{read.id!r} is not the id of a finding", header, end)
+    op, place = model_of(read.id).partition("@")[0], file.place("where", header, end)
+    return Known(read.id, op, read.kind, read.where, intrinsics=read.intrinsics, reason=read.reason, place=place)
 
 
-def _with_comments_above(lines: Sequence[str], index: int) -> int:
+def _with_comments_above(outline: Sequence[str], index: int) -> int:
     """Where an entry starts: comments between two entries belong to the second."""
-    while index and (_is_comment(lines[index - 1]) or not lines[index - 1].strip()):
+    while index and outline[index - 1].strip() in ("", "#"):
         index -= 1
     return index
 

@@ -24,6 +24,11 @@ MEANINGS: dict[Kind, str] = {
 }
 
 
+def model_of(finding_id: str) -> str:
+    """The key of the model that a finding is about."""
+    return finding_id.partition("/")[0]
+
+
 class Reproducer(Struct, frozen=True):
     """`command` is a shell pipeline with `%s` for a file that holds `mlir`; `output` is part of what it prints."""
 
@@ -59,7 +64,7 @@ class Finding(Struct, frozen=True):
 
     @property
     def model(self) -> str:
-        return self.id.partition("/")[0]
+        return model_of(self.id)
 
     @property
     def lacks_target_check(self) -> bool:

@@ -13,7 +13,7 @@ from formal.facts import Kind
 from formal.lang.model import Model
 from formal.logic.evaluate import predicate
 from formal.logic.terms import Config
-from formal.logic.where import BROKEN
+from formal.logic.where import names_broken_rules
 from formal.proofs.theorem import Fault
 
 SHIPPED = Path(formal.proofs.__file__).parent / "known.json"
@@ -80,7 +80,7 @@ def _same_fault(entry: Known, finding_id: str, fault: Fault) -> bool:
     if fault.trial or "/target/" in entry.id:
         return False
     # A hole is one fault whatever happens after it, and each wrong output is a fault of its own.
-    if entry.where.startswith(f"{BROKEN} ") or entry.kind == "wrong-output":
+    if names_broken_rules(entry.where) or entry.kind == "wrong-output":
         return False
     # Diagnostics get reworded. Wrong output is refused only if the assembler runs.
     unassembled = fault.kind == "wrong-output" and bool(fault.probe and fault.probe.trace and fault.probe.trace.skipped)
@@ -95,4 +95,4 @@ def _inside(model: Model, entry: Known) -> Callable[[Config], bool]:
             raise UsageError(f"{entry.place}: {error}") from error
         # The entry is about fields or rules that this model does not have.
         return lambda config: False
-    return predicate(model.space.fields, term if entry.where.startswith(f"{BROKEN} ") else term & model.legal)
+    return predicate(model.space.fields, term if names_broken_rules(entry.where) else term & model.legal)

@@ -4,6 +4,7 @@ import json
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any, NoReturn
 
 from formal.errors import UsageError, did_you_mean
@@ -12,12 +13,14 @@ from formal.logic.terms import Field, Term, Value, all_of, any_of, lift, variabl
 
 LONGEST = 200_000
 DEEPEST = 50
+# Each one stands for all of a model's rules.
+MOST_BROKEN = 50
 # `broken == a+b` holds where rules a and b are broken, and no others.
 BROKEN = "broken"
 
 _WORD = r"[A-Za-z_][\w.+]*"
 _TOKEN = re.compile(
-    rf"""\s*(-?\d{{1,20}}(?!\w)|{_WORD}|"(?:[^"\\\n]|\\["\\])*"|'[^'\n]*'|[=!<>]=|[=<>()\[\],]|\Z)""",
+    rf"""\s*(-?\d{{1,20}}(?!\w)|{_WORD}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[=!<>]=|[=<>()\[\],]|\Z)""",
     re.ASCII,
 )
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "null": None}
@@ -39,6 +42,11 @@ def spell(value: Value, reserved: Collection[str] = ()) -> str:
     return str(value) if bare and value not in _KEYWORDS and value not in reserved else json.dumps(value)
 
 
+def unquoted(value: Value, absent: str) -> str:
+    """A value as a table shows it."""
+    return absent if value is None else value if isinstance(value, str) else spell(value)
+
+
 def parse_value(field: Field, text: str) -> Value:
     """A field's value from its spelling, checked against the field's domain."""
     value = _literal(field, text)
@@ -53,24 +61,36 @@ def parse_value(field: Field, text: str) -> Value:
 
 
 def _literal(field: Field, text: str) -> Value:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
-        return re.sub(r'\\(["\\])', r"\1", text[1:-1])
+    if len(text) > 1 and text[0] == text[-1] == "'":
+        return text[1:-1]
+    if text.startswith('"'):
+        try:
+            return str(json.loads(text, strict=False))
+        except ValueError:
+            raise UsageError(f"{text} is not one quoted name, with escapes as in JSON") from None
     if field.sort == "int" and re.fullmatch(r"-?\d{1,20}", text, re.ASCII):
         return int(text)
     return _CONSTANTS.get(text, text)
 
 
 def parse_where(text: str, space: Space, rules: Mapping[str, Term], any_value: bool = False) -> Term:
-    """The condition as a term. With `any_value`, a name that the release lacks is merely never equal."""
+    """The condition as a term. With `any_value`, a name or a flag that the release lacks is merely never equal."""
     if len(text) > LONGEST:
         raise UsageError(f"the condition is longer than the limit of {LONGEST:,} characters")
     return _Parser(text, space, rules, any_value).whole()
+
+
+@cache
+def names_broken_rules(text: str) -> bool:
+    """Whether a condition that parses has a `broken ==`, however it is spaced and wherever it stands."""
+    return BROKEN in _TOKEN.findall(text)
 
 
 class _Parser:
     def __init__(self, text: str, space: Space, rules: Mapping[str, Term], any_value: bool) -> None:
         self.text, self.space, self.rules, self.any_value = text, space, rules, any_value
         self.token, self.start, self.end = "", 0, 0
+        self.brokens = 0
         self.advance()
 
     def whole(self) -> Term:
@@ -105,9 +125,15 @@ class _Parser:
         return self.broken() if self.accept(BROKEN) else self.comparison()
 
     def broken(self) -> Term:
-        self.require("==")
+        self.brokens += 1
+        if self.brokens > MOST_BROKEN:
+            self.fail(f"it uses `{BROKEN}` more often than the limit of {MOST_BROKEN}")
+        if not self.accept("="):
+            self.require("==")
         names = self.token.split("+")
         for name in names:
+            if not name:
+                self.expected("the names of rules, joined by +")
             if name not in self.rules:
                 self.fail(f"there is no rule {name}.{did_you_mean(name, self.rules)}")
         self.advance()
@@ -153,8 +179,9 @@ class _Parser:
     def value(self, field: Field) -> Value:
         if not self.token or self.token[0] in "=!<>()[],":
             self.expected("a value")
-        value = _literal(field, self.token)
-        if not (self.any_value and field.sort == "symbol" and not isinstance(value, bool)):
+        value: Value = self.located(lambda: _literal(field, self.token))
+        is_of_its_sort = field.sort != "int" and isinstance(value, bool) == (field.sort == "bool")
+        if not (self.any_value and is_of_its_sort):
             value = self.located(lambda: parse_value(field, self.token))
         self.advance()
         return value

@@ -12,9 +12,13 @@ from formal.writer import Parameter
 Origin = tuple[str, tuple[int, ...]]
 
 _STATEMENT = re.compile(r"\n  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
-_CALL = re.compile(r'(?:@([\w.$]+)|asm [\w ]*"([^"]*)", "([^"]*)")\((.*)\)[^)]*$')
+_CALLEE = re.compile(r'(?:@([\w.$]+)|asm [a-z ]{0,60}"([^"]*)", "([^"]*)")\(')
 # A struct, or a constant with commas of its own.
-_STRUCT = re.compile(r"\{[^{}]*\}|<[^<>]*,[^<>]*>|\([^()]*,[^()]*\)")
+_STRUCT = re.compile(r"\{[^{}]*+\}|<[^<>,]*+,[^<>]*+>|\([^(),]*+,[^()]*+\)")
+_DEEPEST = 50
+_INDICES = re.compile(r"(?:i\d+ )?\d{1,9}(?:, \d{1,9})*")
+# Of an aggregate. Putting one inside another can double them with each line.
+_MOST_PIECES = 4096
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
 ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"
@@ -44,23 +48,24 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     written: list[str] = []
 
     def origin(value: str) -> Origin:
-        return origins.get(value) or ("computed" if value[0] == "%" else value, ())
+        return origins.get(value) or ("computed" if value.startswith("%") else value, ())
 
     for name, opcode, rest in _STATEMENT.findall(function):
+        # Without its metadata. Inline assembly may have the same signs.
+        rest = rest if opcode == "call" else rest.partition(", !")[0]
         if opcode in ("extractvalue", "extractelement"):
             source, _, indices = rest[rest.rfind("%") :].partition(", ")
-            if (found := origins.get(source)) and "%" not in indices:
-                origins[name] = found[0], (*found[1], *_indices(indices))
+            if (found := origins.get(source)) and (at := _indices(indices)):
+                origins[name] = found[0], (*found[1], *at)
         elif opcode in _COPIES:
             origins[name] = origin(rest.rpartition(" to ")[0].rpartition(" ")[2] or rest.rpartition(" ")[2])
         elif opcode in ("insertvalue", "insertelement"):
-            whole, part, *place = _values(rest)
-            if "%" not in place[0]:
-                pieces = assembled.get(part, {(): origin(part)})
-                at = _indices(", ".join(place))
-                assembled[name] = assembled.get(whole, {}) | {(*at, *inner): o for inner, o in pieces.items()}
-        elif opcode == "call" and (call := _CALL.search(rest)):
-            written = _values(call[4])
+            whole, part, *place = (*_values(rest), "", "")
+            pieces, before = assembled.get(part, {(): origin(part)}), assembled.get(whole, {})
+            if (at := _indices(", ".join(place[:-2]))) and len(before) + len(pieces) <= _MOST_PIECES:
+                assembled[name] = before | {(*at, *inner): o for inner, o in pieces.items()}
+        elif opcode == "call" and (call := _CALLEE.search(rest)):
+            written = _values(rest[call.end() :].rpartition(")")[0])
             arguments = [origin(value) for value in written]
             instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
             origins[name], line = (_RESULT, ()), f"call {rest}"
@@ -71,21 +76,24 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
             returned = [piece for _, piece in sorted(assembled.get(rest.rpartition(" ")[2], {}).items())]
     shuffled = [f"-> {name}" for name in _names(returned) if name.startswith(f"{_RESULT}[")]
     inputs = {f"%{index}" for index in range(len(parameters))}
-    runs = groupby(written, key=lambda value: value[0] != "%" or value in inputs)
+    runs = groupby(written, key=lambda value: not value.startswith("%") or value in inputs)
     passed = tuple(value for whole, run in runs for value in (run if whole else [""]))
     return Call(instruction, (*_names(operands), *shuffled), line, passed)
 
 
 def _values(arguments: str) -> list[str]:
     """The values in a list of typed arguments."""
-    while _STRUCT.search(arguments):
-        arguments = _STRUCT.sub("struct", arguments)
+    for _ in range(_DEEPEST):
+        arguments, found = _STRUCT.subn("struct", arguments)
+        if not found:
+            break
     return [argument.rpartition(" ")[2] for argument in arguments.split(", ") if argument]
 
 
 @cache
 def _indices(text: str) -> tuple[int, ...]:
-    return tuple([int(index.rpartition(" ")[2]) for index in text.split(", ")])
+    """Empty, unless all are numbers."""
+    return tuple([int(index.rpartition(" ")[2]) for index in text.split(", ")]) if _INDICES.fullmatch(text) else ()
 
 
 def _names(origins: Sequence[Origin]) -> list[str]:

@@ -8,6 +8,9 @@ from formal.writer import Parameter
 
 MAGIC = struct.pack("<I", 0x07230203)
 _HEADER_WORDS = 5
+# A type's name can repeat those of earlier types, and so grow exponentially.
+_LONGEST_TYPE = 1000
+_MOST_CONSTANT_WORDS = 4
 _USES = {"0": "MatrixA", "1": "MatrixB", "2": "MatrixAcc"}
 # What stands around the probed instruction in its function.
 _FRAME = ("OpFunction", "OpFunctionParameter", "OpLabel", "OpReturn", "OpFunctionEnd")
@@ -28,9 +31,9 @@ def decode(
     for opcode, words in _instructions(grammar, binary):
         name = opcode.opname
         if name.startswith("OpType") and words:
-            known[words[0]] = _type(grammar, name, words[1:], known)
+            known[words[0]] = _type(grammar, name, words[1:], known)[:_LONGEST_TYPE]
         elif name.startswith("OpConstant") and len(words) >= 2:
-            number = sum(word << 32 * place for place, word in enumerate(words[2:]))
+            number = sum(word << 32 * place for place, word in enumerate(words[2 : 2 + _MOST_CONSTANT_WORDS]))
             known[words[1]] = "1" if name == "OpConstantTrue" else str(number)
         elif name == "OpFunctionParameter" and len(words) == 2:
             known[words[1]] = next(waiting, "a further parameter")

@@ -1,6 +1,7 @@
 """The Khronos grammar of SPIR-V: each instruction's operands, and each enum's cases."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +13,7 @@ from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED
 
 class Slot(Struct, frozen=True):
     kind: str
-    quantifier: str = ""
+    quantifier: Literal["", "?", "*"] = ""
 
 
 class Opcode(Struct, frozen=True):
@@ -46,13 +47,13 @@ class Grammar:
                 kind.kind: {int(str(case.value), 0): case.enumerant for case in kind.enumerants}
                 for kind in document.operand_kinds
             }
-        except (OSError, ValueError, msgspec.MsgspecError) as error:
+        except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
             raise ToolError(f"cannot read the SPIR-V grammar {path}: {error}") from error
         self.opcodes = {opcode.opcode: opcode for opcode in document.instructions}
         self.masks = {kind.kind for kind in document.operand_kinds if kind.category == "BitEnum"}
 
     def case(self, kind: str, number: int) -> str:
-        return self.cases[kind].get(number, str(number))
+        return self.cases.get(kind, {}).get(number, str(number))
 
     def table(self) -> tuple[Entry, ...]:
         """The result's type is the first parameter, as in the binary. A mask stands for its bits and their operands."""

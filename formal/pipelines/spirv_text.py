@@ -1,17 +1,14 @@
-"""Reads a probe's function in MLIR's generic form."""
+"""The ops of a probe's function, without what SPIR-V cannot tell apart."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from formal.tools import generic
 from formal.writer import Parameter
 
-_OP = re.compile(
-    r'^ *(?:(?P<result>%\w+)[^"\n]* = )?"(?P<name>[\w.]+)"\((?P<operands>[^)]*)\)'
-    r"(?: <?\{(?P<attributes>.*)\}>?)? : \((?P<inputs>.*)\) -> (?P<outputs>.*)",
-    re.MULTILINE,
-)
 _ENUM = re.compile(r"#[\w.]+<([\w| ]*)>")
+_UNSIGNED = re.compile(r"(?<![a-wyz])ui(?=\d)")
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class GenericOp:
 
 def generic_ops(text: str) -> list[GenericOp]:
     """The ops that have no regions, but for the return. SPIR-V does not tell signless from unsigned, nor does this."""
-    return [_op(match) for match in _OP.finditer(text) if not match["name"].lower().endswith(".return")]
+    return [_op(op) for op in generic.ops_in(text) if not op.name.lower().endswith(".return")]
 
 
 def operand_names(values: Sequence[Parameter | str]) -> tuple[str, ...]:
@@ -51,29 +48,18 @@ def operand_names(values: Sequence[Parameter | str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _op(match: re.Match[str]) -> GenericOp:
-    def parts(group: str) -> tuple[str, ...]:
-        return tuple(_split(re.sub(r"(?<![a-wyz])ui(?=\d)", "i", match[group] or "").strip("()")))
+def _op(op: generic.GenericOp) -> GenericOp:
+    values = zip(op.attributes, map(_value, _signless(op.attributes.values())), strict=True)
+    attributes = {name: value for name, value in values if value}
+    inputs, outputs = _signless(op.operand_types), _signless(op.result_types)
+    return GenericOp(op.name, op.results, op.operands, attributes, inputs, outputs, op.text)
 
-    pairs = (entry.partition(" = ") for entry in parts("attributes"))
-    attributes = {name: text for name, _, value in pairs if (text := _value(value or "unit"))}
-    line = match[0].strip()
-    return GenericOp(
-        match["name"], match["result"] or "", parts("operands"), attributes, parts("inputs"), parts("outputs"), line
-    )
+
+def _signless(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(_UNSIGNED.sub("i", text) for text in texts)
 
 
 def _value(text: str) -> str:
     if enum := _ENUM.fullmatch(text):
         return "|".join(case for case in map(str.strip, enum[1].split("|")) if case != "None")
     return text.partition(" : ")[0]
-
-
-def _split(text: str) -> Iterator[str]:
-    """The entries of a list whose entries may have commas inside brackets."""
-    entry = ""
-    for piece in filter(None, text.split(", ")):
-        entry += f", {piece}" if entry else piece
-        if sum(map(entry.count, "<[(")) == sum(map(entry.count, ">])")):
-            yield entry
-            entry = ""

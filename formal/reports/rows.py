@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from formal.checking.enumeration import Enumeration
-from formal.logic.terms import Value
+from formal.logic.where import unquoted
 from formal.pipelines import pipeline_named
 from formal.writer import Writer
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _LOWERS_TO = "lowers_to"
 _CHUNK = 1024
+_cell = lru_cache(maxsize=4096, typed=True)(unquoted)
 
 
 def as_table(rows: Enumeration) -> Iterator[str]:
@@ -55,11 +56,6 @@ FORMATS: dict[str, Callable[[Enumeration], Iterator[str]]] = {
     "jsonl": as_jsonl,
     "mlir": as_mlir,
 }
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _cell(value: Value, absent: str) -> str:
-    return absent if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _csv(rows: Iterable[list[str]]) -> str:

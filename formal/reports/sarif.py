@@ -33,11 +33,13 @@ def as_sarif(report: Report) -> str:
 
 
 def _result(finding: Finding, report: Report) -> dict[str, object]:
-    path, _, line = finding.location.partition(":")
+    path, _, line = finding.location.rpartition(":")
+    if not line.isdecimal():
+        path, line = finding.location, "1"
     location: dict[str, object] = {"logicalLocations": [{"name": finding.op}]}
     if path:
         artifact = {"uri": quote(path), "uriBaseId": "%SRCROOT%"}
-        location["physicalLocation"] = {"artifactLocation": artifact, "region": {"startLine": int(line or 1)}}
+        location["physicalLocation"] = {"artifactLocation": artifact, "region": {"startLine": int(line)}}
     justification = finding.reason or "Known in a stock release of LLVM."
     return {
         "ruleId": finding.kind,

@@ -41,7 +41,7 @@ def first_few(items: Sequence[str], separator: str) -> str:
 
 
 def describe_llvm(llvm: Llvm) -> str:
-    return f"LLVM {llvm.version} ({llvm.source}: {llvm.place})"
+    return printable(f"LLVM {llvm.version} ({llvm.source}: {llvm.place})")
 
 
 def as_text(report: Report, colour: bool = False) -> str:
@@ -57,7 +57,7 @@ def as_text(report: Report, colour: bool = False) -> str:
     if unchecked := [finding for finding in report.findings if finding.lacks_target_check]:
         blocks.append(list(_unchecked(unchecked, paint)))
     blocks.append([f"{paint('stale', 'green')}  {printable(name)}" for name in report.stale])
-    blocks.append([*(f"undecided: {line}" for line in report.undecided), paint(verdict(report), "bold")])
+    blocks.append([*(f"undecided: {printable(line)}" for line in report.undecided), paint(verdict(report), "bold")])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
@@ -148,4 +148,4 @@ def verdict(report: Report) -> str:
         line += "; the changes touch none of the ops"
     if report.stale:
         line += f"; {len(report.stale)} stale in the baseline, which --update-baseline drops"
-    return line + (f"; skipped: {first_few(report.skipped, '; ')}" if report.skipped else "")
+    return line + (f"; skipped: {printable(first_few(report.skipped, '; '))}" if report.skipped else "")

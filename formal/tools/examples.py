@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from formal.facts import Example
 from formal.tools.diagnostics import mlir_errors
+from formal.tools.spelling import SEPARATOR
 from formal.tools.tablegen_records import Records
 from formal.tools.toolchain import Toolchain
 from formal.writer import Module
@@ -36,12 +37,8 @@ def check_examples(
 ) -> dict[str, tuple[Example, ...]]:
     """What the dialect's `opt` tool says to each whole example, by op."""
     records = Records(tools, files)
-    ops = (records[name] for name in records.names("Op"))
-    descriptions = {
-        f"{dialect}.{op['opName']}": op["description"] or ""
-        for op in ops
-        if records[op["opDialect"]]["name"] == dialect
-    }
+    with records.understood():
+        descriptions = {name: str(op["description"] or "") for name, op in records.ops(dialect).items()}
     return judge_examples(tools, descriptions, opt)
 
 
@@ -104,7 +101,7 @@ def _errors(tools: Toolchain, opt: str, files: Sequence[str]) -> list[str]:
     """The first error in each file; empty where there is none."""
     if not files:
         return []
-    module = Module({index: f"{text}// -----\n" for index, text in enumerate([*files, _SENTINEL])})
+    module = Module({index: text + SEPARATOR for index, text in enumerate([*files, _SENTINEL])})
     done = tools.run(opt, ["--split-input-file", "--mlir-disable-threading", "-o", "/dev/null"], module.text)
     errors = mlir_errors(done.stderr, module)
     if len(files) in errors:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from formal.tools.process import Completed
 from formal.tools.toolchain import Toolchain
@@ -11,25 +11,32 @@ from formal.tools.toolchain import Toolchain
 _UNVERIFIED = ("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false")
 GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--allow-unregistered-dialect")
 
-_PLACE = r'"?(?:within split at <stdin>:(?P<chunk>\d+) offset |<stdin>)"?:(?P<line>\d+):(?P<column>\d+)'
+_PLACE = r'"?(?:within split at <stdin>:(?P<chunk>\d{1,9}) offset |<stdin>)"?:(?P<line>\d{1,9}):(?P<column>\d{1,9})'
 _DIAGNOSTIC = re.compile(rf"^(?:{_PLACE}|\S+): (?P<severity>error|warning|note|remark): (?P<message>.*)", re.MULTILINE)
 _OP = re.compile(r' *(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.$]+)"\((?P<operands>[^()]*)\)(?P<rest>.*)')
-_LOCATION = re.compile(rf" loc\((?:{_PLACE}|.*)\)$")
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_TOKEN = re.compile(rf"{_STRING}|->|[(<\[{{}}\]>), ]")
-_PARENTHESES = re.compile(rf"{_STRING}|//.*|(?:= *)?\bloc\(|[()]")
+_LOCATION = re.compile(rf"loc\({_PLACE}\)")
+# A string that is never closed matches too, so that no part of a line is scanned twice.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+# The signs in `->` and in an affine set's comparisons are no brackets.
+_TOKEN = re.compile(rf"{_STRING}|->|(?<= )[<>]=|[(<\[{{}}\]>), ]")
+_PARENTHESES = re.compile(rf"{_STRING}|//.*|(?:= *)?(?<![\w.$@%^#!])loc\(|[()]")
 _CURRENT_OP = "see current operation: "
 
 
 @dataclass(frozen=True)
 class GenericOp:
     name: str
-    line: int
+    # Its line in the text that `mlir-opt` read; 0 if that is not printed.
+    line: int = field(compare=False)
     attributes: dict[str, str]
     operand_types: tuple[str, ...]
     result_types: tuple[str, ...]
     # The integer that each operand is; None for a run-time value.
     constants: tuple[int | None, ...]
+    # As they are printed: the names of its values, and the whole op.
+    results: str = field(compare=False)
+    operands: tuple[str, ...] = field(compare=False)
+    text: str = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -65,11 +72,13 @@ def parse(tools: Toolchain, text: str) -> Parsed:
     said = messages(done.stderr)
     # An older release shows an invalid op only in the note on its error.
     notes = [note.text.removeprefix(_CURRENT_OP) for note in said if note.text.startswith(_CURRENT_OP)]
-    noted = [op for note in notes for op in ops_in(note)]
+    noted = [op for note in notes for op in ops_in(note) if op.line]
     stops = [op.line for op in noted]
     errors = [message for message in said if message.severity == "error" and message.line not in stops]
     if done.crashed:
-        errors.append(Message(0, 0, "error", "mlir-opt crashes while it reads this file"))
+        errors.append(
+            Message(0, 0, "error", f"mlir-opt {'hangs' if done.hung else 'crashes'} while it reads this file")
+        )
     elif done.status != 0 and not said:
         raise tools.broken("mlir-opt", "parse a file", done)
     return Parsed(sorted([*ops_in(done.stdout), *noted], key=lambda op: op.line), errors, stops)
@@ -80,21 +89,33 @@ def messages(stderr: str) -> list[Message]:
 
 
 def ops_in(generic: str) -> Iterator[GenericOp]:
+    """The ops that have no regions, in a text in generic form."""
     constants: dict[str, int | None] = {}
     for text in generic.split("\n"):
         if not (op := _OP.match(text)):
             continue
-        constants.pop(op["results"], None)
-        pieces = [piece for piece in _split(op["rest"], " ") if not piece.startswith("loc(")]
-        if len(pieces) < 4 or pieces[-2] != "->" or not (location := _LOCATION.search(text)):
+        results, pieces = op["results"] or "", _split(op["rest"], " ")
+        constants.pop(results, None)
+        location = _LOCATION.fullmatch(pieces.pop()) if pieces and pieces[-1].startswith("loc(") else None
+        if len(pieces) < 4 or pieces[-2] != "->":
             continue
         dictionaries = [piece.strip("<>")[1:-1] for piece in pieces[:-4] if piece.startswith(("<{", "{"))]
         entries = [entry.partition(" = ") for dictionary in dictionaries for entry in _split(dictionary, ",")]
         attributes = {name: value or "unit" for name, _, value in entries}
         if op["name"].lower().endswith(".constant"):
-            constants[op["results"]] = _integer(attributes.get("value", ""))
-        operands = tuple(constants.get(name) for name in _split(op["operands"], ","))
-        yield GenericOp(op["name"], _line(location), attributes, _types(pieces[-3]), _types(pieces[-1]), operands)
+            constants[results] = _integer(attributes.get("value", ""))
+        operands = tuple(_split(op["operands"], ","))
+        yield GenericOp(
+            name=op["name"],
+            line=_line(location) if location else 0,
+            attributes=attributes,
+            operand_types=_types(pieces[-3]),
+            result_types=_types(pieces[-1]),
+            constants=tuple(map(constants.get, operands)),
+            results=results,
+            operands=operands,
+            text=text.strip(),
+        )
 
 
 def _line(place: re.Match[str]) -> int:
@@ -103,7 +124,7 @@ def _line(place: re.Match[str]) -> int:
 
 def _integer(attribute: str) -> int | None:
     value = attribute.partition(" : ")[0]
-    return int(value) if re.fullmatch(r"-?\d+", value) else {"false": 0, "true": 1}.get(value)
+    return int(value) if re.fullmatch(r"-?\d{1,20}", value) else {"false": 0, "true": 1}.get(value)
 
 
 def _types(text: str) -> tuple[str, ...]:

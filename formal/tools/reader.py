@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from itertools import islice, product
+from math import isqrt
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,6 +20,8 @@ from formal.tools.generic import GenericOp
 
 _MOST_GUESSES = 50_000
 _MOST_FACTORED = 100_000
+# More than any argument of a model has to tell apart.
+_MOST_NUMBERS = 32
 
 
 class Unmodelled(Exception):
@@ -28,12 +31,12 @@ class Unmodelled(Exception):
 def configuration(model: Model, op: GenericOp) -> Config:
     """Raises `Unmodelled` if there is none. Of several that spell the op, it is one that breaks the fewest rules."""
     options: list[list[Config]] = []
+    order: list[int] = []
     for name, texts, fits in _arguments(model, op):
-        fields = [model.space.fields[position] for position in model.positions[name]]
-        options.append(_readings(fields, texts, fits))
+        order += model.positions[name]
+        options.append(_readings([model.space.fields[position] for position in model.positions[name]], texts, fits))
         if not options[-1]:
-            raise Unmodelled(f"the model has no {name} that is {', '.join(texts[:8]) or 'absent'}")
-    order = [position for name, _, _ in _arguments(model, op) for position in model.positions[name]]
+            raise Unmodelled(f"the model has no {name} that is {', '.join(texts[:8]) or 'absent':.400}")
     flat = ([value for values in choice for value in values] for choice in islice(product(*options), _MOST_GUESSES))
     configs = (tuple(value for _, value in sorted(zip(order, values, strict=True))) for values in flat)
     found = min(filter(model.space.contains, configs), key=lambda c: model.broken(c).bit_count(), default=None)
@@ -51,12 +54,12 @@ def _arguments(model: Model, op: GenericOp) -> Iterator[tuple[str, Sequence[str]
     sizes = op.attributes.get(definition.segments, "").partition(":")[2]
     arguments: Sequence[Operand[Types] | Result[Types]]
     for arguments, defined, types, counts in (
-        (model.operands, definition.operands, op.operand_types, [int(n) for n in re.findall(r"\d+", sizes)]),
+        (model.operands, definition.operands, op.operand_types, [int(n) for n in re.findall(r"\d{1,20}", sizes)]),
         (model.results, definition.results, op.result_types, []),
     ):
         spare = len(types) - sum(value.arity == "one" for value in defined)
         counts = counts or [1 if value.arity == "one" else spare for value in defined]
-        if sum(counts) != len(types) or len(counts) != len(defined):
+        if sum(counts) != len(types) or min(counts, default=0) < 0 or len(counts) != len(defined):
             raise Unmodelled("it has too many or too few operands or results")
         spans = {value: slice(sum(counts[:i]), sum(counts[: i + 1])) for i, value in enumerate(defined)}
         for argument in arguments:
@@ -93,12 +96,16 @@ def _plain(text: str | None) -> str | None:
     return text and re.sub(r'\s|"|!llvm\.| : i64\b', "", text)
 
 
+def _factors(number: int) -> list[int]:
+    return [factor for low in range(1, isqrt(number) + 1) if number % low == 0 for factor in (low, number // low)]
+
+
 def _readings(fields: Sequence[Field], texts: Sequence[str], fits: Callable[[Reader], bool]) -> list[Config]:
     """The values of an argument's fields that fit. Those that its text mentions are tried before all."""
     text = _plain(",".join(texts)) or ""
-    numbers = {int(number) for number in re.findall(r"-?\d{1,20}", text)}
+    numbers = {int(number) for number in islice(dict.fromkeys(re.findall(r"-?\d{1,20}", text)), _MOST_NUMBERS)}
     lengths = {len(texts), text.count(",") + 1}
-    factors = {f for n in numbers if 0 < n <= _MOST_FACTORED for f in range(1, n + 1) if n % f == 0}
+    factors = {factor for number in numbers if 0 < number <= _MOST_FACTORED for factor in _factors(number)}
     names = [field.name for field in fields]
 
     def reader(values: Config) -> Reader:
@@ -110,7 +117,7 @@ def _readings(fields: Sequence[Field], texts: Sequence[str], fits: Callable[[Rea
     def guesses(field: Field, thorough: bool) -> list[Value]:
         if field.sort == "int":
             found = sorted({*numbers, *lengths, *(factors if thorough else ())})
-            inside = [n for n in found if (field.low or 0) <= n or field.low is None]
+            inside = [n for n in found if field.low is None or field.low <= n]
             fitting = [n for n in inside if field.high is None or n <= field.high]
             return list(dict.fromkeys([*field.values[: None if thorough else 3], *fitting]))
         mentioned = [v for v in field.values if not isinstance(v, str) or (_plain(v) or "") in text]

@@ -53,7 +53,7 @@ def _custom(op: str, ours: str, printed: str) -> str:
 
 def _keeps(after: GenericOp, before: GenericOp) -> bool:
     """A custom parser may add the attributes that it infers."""
-    same = replace(after, line=before.line, attributes=before.attributes) == before
+    same = replace(after, attributes=before.attributes) == before
     return same and before.attributes.items() <= after.attributes.items()
 
 

@@ -2,43 +2,59 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
+from formal.consistency import check_dialect, check_table
 from formal.errors import ToolError
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, Value, ValueDefinition
 from formal.tools.tablegen_records import Record, Records, is_a
 from formal.tools.toolchain import Toolchain
 from formal.tools.type_constraints import TypeConstraints
 
+T = TypeVar("T")
+
+_WRAPPERS = ("OptionalAttr", "DefaultValuedAttr", "DefaultValuedOptionalAttr", "ConfinedAttr")
+
 
 def read_dialect(tools: Toolchain, name: str, files: Sequence[str]) -> Dialect:
     """The ops of a dialect, from the first of `files` that the toolchain has."""
     records = Records(tools, files)
-    ops = [records[op] for op in records.names("Op")]
-    constraints = TypeConstraints(records, name)
-    defined = [_op(records, constraints, op, name) for op in ops if records[op["opDialect"]]["name"] == name]
-    if not defined:
+    with records.understood():
+        constraints = TypeConstraints(records, name)
+        ops = {key: _op(records, constraints, op, key) for key, op in sorted(records.ops(name).items())}
+        check_dialect(name, dialect := _typed(Dialect(name, ops), Dialect))
+    if not ops:
         raise ToolError(f"llvm-tblgen found no op of the {name} dialect in {files[0]}")
-    return Dialect(name, {op.name: op for op in sorted(defined, key=lambda op: op.name)})
+    return dialect
 
 
 def read_intrinsics(tools: Toolchain, target: str) -> tuple[Entry, ...]:
     """The intrinsics in `Intrinsics<target>.td`. All targets together would take a gigabyte."""
     records = Records(tools, ["llvm/IR/Intrinsics.td"], without=rf'include "llvm/IR/Intrinsics(?!{target}\.)\w+\.td"')
-    intrinsics = [record for name in records.names("Intrinsic") if (record := records[name])["TargetPrefix"]]
-    if not intrinsics:
+    with records.understood():
+        intrinsics = map(records.__getitem__, records.names("Intrinsic"))
+        entries = tuple(_entry(records, record) for record in intrinsics if record["TargetPrefix"])
+        check_table(_typed(entries, tuple[Entry, ...]))
+    if not entries:
         raise ToolError(f"llvm-tblgen found no {target} intrinsic in llvm/IR/Intrinsics.td")
-    return tuple(
-        Entry(
-            record["LLVMName"] or "llvm." + record["!name"].removeprefix("int_").replace("_", "."),
-            tuple(map(_mlir_type, record["ParamTypes"])),
-            tuple(map(_mlir_type, record["RetTypes"])),
-            tuple(p["ArgNo"] - 1 for p in map(records.__getitem__, record["IntrProperties"]) if is_a(p, "ImmArg")),
-            _details(records, [*record["RetTypes"], *record["ParamTypes"]]),
-        )
-        for record in intrinsics
+    return entries
+
+
+def _typed(facts: T, kind: type[T]) -> T:
+    """A struct checks the types of its fields only when it is decoded."""
+    return msgspec.convert(msgspec.to_builtins(facts), kind)
+
+
+def _entry(records: Records, record: Record) -> Entry:
+    return Entry(
+        record["LLVMName"] or "llvm." + record["!name"].removeprefix("int_").replace("_", "."),
+        tuple(map(_mlir_type, record["ParamTypes"])),
+        tuple(map(_mlir_type, record["RetTypes"])),
+        tuple(p["ArgNo"] - 1 for p in map(records.__getitem__, record["IntrProperties"]) if is_a(p, "ImmArg")),
+        _details(records, [*record["RetTypes"], *record["ParamTypes"]]),
     )
 
 
@@ -61,7 +77,7 @@ def _details(records: Records, types: list[Record]) -> tuple[str, ...]:
     return tuple(detail(records[reference]) for reference in types if _mlir_type(reference) == "any")
 
 
-def _op(records: Records, constraints: TypeConstraints, op: Record, dialect: str) -> OpDefinition:
+def _op(records: Records, constraints: TypeConstraints, op: Record, full_name: str) -> OpDefinition:
     def arguments(key: str) -> list[tuple[Record, str]]:
         declared = [(records[reference], name) for reference, name in op[key]["args"]]
         return [
@@ -75,7 +91,7 @@ def _op(records: Records, constraints: TypeConstraints, op: Record, dialect: str
     intrinsics = set(re.findall(r"Intrinsic::([a-z0-9]+_\w+)", builder))
     from_attributes = re.search(r"\{([\d, ]+)\},\s*\{StringLiteral", builder)
     return OpDefinition(
-        name=f"{dialect}.{op['opName']}",
+        name=full_name,
         attributes=tuple(_attribute(records, r, name) for r, name in inputs if not is_a(r, "TypeConstraint")),
         operands=tuple(_value(constraints, r, name) for r, name in inputs if is_a(r, "TypeConstraint")),
         results=tuple(_value(constraints, r, name) for r, name in arguments("results")),
@@ -108,8 +124,7 @@ def _value(constraints: TypeConstraints, record: Record, name: str) -> ValueDefi
 def _attribute(records: Records, record: Record, name: str) -> AttributeDefinition:
     optional, default = bool(record.get("isOptional")), record.get("defaultValue")
     bounds = tuple(dict.fromkeys(_compared_numbers(records, record["predicate"]))) if "predicate" in record else ()
-    while is_a(record, "OptionalAttr", "DefaultValuedAttr", "DefaultValuedOptionalAttr", "ConfinedAttr"):
-        record = records[record["baseAttr"]]
+    record = records.unwrapped(record, "baseAttr", *_WRAPPERS)
     optional = optional or default is not None
     enum = records[record["enum"]] if is_a(record, "EnumAttr") else record
     if "enumerants" in enum:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from formal.tools.tablegen_records import Record, Records, is_a
+from formal.tools.tablegen_records import Record, Records
 
 
 class Sample(NamedTuple):
@@ -87,9 +87,7 @@ class TypeConstraints:
 
     def _candidates(self, constraint: str) -> tuple[tuple[str, ...], bool]:
         """The types to try, and whether they are only guesses at a type that the constraint leaves open."""
-        record = self._records[constraint]
-        while is_a(record, "Optional", "Variadic"):
-            record = self._records[record["baseType"]]
+        record = self._records.unwrapped(self._records[constraint], "baseType", "Optional", "Variadic")
         meeting = self._meeting(record["predicate"]["def"])
         if not any(str(_ODD) in text for text in meeting):
             return tuple(sample.text for sample in self._stock if sample.text in meeting), False
