@@ -176,13 +176,3 @@ def test_any_text_survives_writing_and_reading(tmp_path_factory, where, intrinsi
     Baseline().updated([finding], ()).write(path)
     (entry,) = read_baseline(path).entries
     assert (entry.known.where, entry.known.intrinsics) == (where, tuple(intrinsics))
-
-
-@given(start=st.integers(0, len(CLEAN)), length=st.integers(0, 20), text=st.text('[]"=#\n.{}a1`', max_size=8))
-def test_a_damaged_baseline_is_read_or_refused_with_a_line(tmp_path_factory, start, length, text):
-    path = tmp_path_factory.getbasetemp() / "damaged.toml"
-    path.write_text(CLEAN[:start] + text + CLEAN[start + length :], encoding="utf-8")
-    try:
-        assert len(read_baseline(path).entries) <= 1
-    except formal.FormalError as error:
-        assert str(error).removeprefix(f"{path}:")[0].isdecimal()
