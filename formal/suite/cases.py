@@ -18,6 +18,7 @@ from formal.search.boundaries import Boundaries
 from formal.search.holes import refusals_of
 from formal.search.variety import plainness
 from formal.sources.base import Source
+from formal.suite.text import identifier
 from formal.tools.diagnostics import normalised
 
 
@@ -57,10 +58,6 @@ def with_spellings(seen: Behaviour, source: Source) -> Observations:
 def diagnostic_of(message: str) -> str:
     """A message without its numbers and types, which is what its instances have in common."""
     return re.sub(r"…(, …)+", "…", normalised(re.sub(r"\b[a-z]+\d\w*", "…", message)))
-
-
-def identifier(*words: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "_", re.sub(r"-(?=\d)", "minus_", " ".join(words))).strip("_")
 
 
 def _negative(seen: Behaviour) -> Iterator[Case]:

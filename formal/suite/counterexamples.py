@@ -6,8 +6,8 @@ from formal.facts import Probe, Trial
 from formal.findings.finding import Finding, Reproducer
 from formal.pipelines.filecheck import literal
 from formal.proofs.theorem import Behaviour, Fault
-from formal.suite.positive import assembly_pattern
-from formal.suite.text import comment, harmless, requirements, with_aliases
+from formal.suite.positive import assembly_pattern, lowering_commands
+from formal.suite.text import comment, directives, harmless, run_lines, with_aliases
 from formal.writer import Writer
 
 
@@ -26,15 +26,14 @@ def counterexample_files(seen: Behaviour, shown: Sequence[tuple[Finding, Fault]]
         aliases, [function] = with_aliases([_input(seen, fault.probe, finding.reproducer)])
         files[f"xfail-{name}.mlir"] = "".join(
             [
-                *(f"// RUN: {command}\n" for command in commands),
-                requirements(commands),
+                run_lines(commands),
                 "// XFAIL: *\n\n",
                 comment(f"{finding.kind}: {finding.summary}.{report}"),
                 comment(finding.expected and f"Expected: {finding.expected}"),
                 comment(finding.citation and f"See: {finding.citation}"),
                 comment(finding.got and f"Got: {finding.got}"),
                 f"\n{aliases}",
-                *(f"// {check}\n" for check in checks),
+                directives(checks),
                 function,
             ]
         )
@@ -68,7 +67,7 @@ def _assertion(seen: Behaviour, fault: Fault, probe: Probe, shown: Reproducer) -
     commands, checks = [], []
     passing = next((p.trace for p in (probe, *seen.legal) if p.trace and not p.trace.failure), None)
     if model.instruction and passing:
-        commands += [f"{passing.command} | FileCheck %s", *seen.pipeline.validations(passing)]
+        commands += lowering_commands(seen, passing)
         patterns = seen.pipeline.patterns(Writer(model, seen.pipeline.frame), probe.config, trace)
         checks += [f"CHECK: {pattern}" for pattern in patterns]
     # Some faults leave the exit status and the instruction's name as they should be.

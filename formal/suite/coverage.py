@@ -31,8 +31,10 @@ def uses_in(paths: Iterable[Path], ops: Sequence[str], source: Source) -> tuple[
     unread: list[str] = []
     for path in paths:
         # Tests of the parser hold bytes that are no text on purpose.
-        if not any(op.encode() in path.read_bytes() for op in ops) or re.search(r"XFAIL: *\*", text := read_text(path)):
+        content = path.read_bytes()
+        if not any(op.encode() in content for op in ops) or re.search(rb"XFAIL: *\*", content):
             continue
+        text = read_text(path)
         parsed, errors = source.parse(text), _expected_errors(text)
         comments = " ".join(re.findall(r"//.*", text))
         checked = frozenset(re.findall(r"\w+(?:[.:]+\w+)+|\bOp[A-Z]\w+", comments))

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from formal.facts import Diagnostic, Spelling
 from formal.proofs.theorem import Behaviour
 from formal.suite.cases import Case
-from formal.suite.text import comment, expectation, renamed, with_aliases
+from formal.suite.text import comment, expectation, renamed, run_lines, with_aliases
 from formal.tools.spelling import SEPARATOR, op_line, with_custom
 from formal.writer import Writer
 
 
 def negative_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
     writer = Writer(seen.model, seen.pipeline.frame)
-    run = f"// RUN: {seen.pipeline.verifier} %s -split-input-file -verify-diagnostics\n\n"
+    run = run_lines([f"{seen.pipeline.verifier} %s -split-input-file -verify-diagnostics"]) + "\n"
     return {"invalid.mlir": run + f"\n{SEPARATOR}\n".join(_chunk(writer, case) for case in cases)} if cases else {}
 
 

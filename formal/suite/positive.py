@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from formal.facts import Probe
+from formal.facts import Probe, Trace
 from formal.pipelines.filecheck import literal, word
 from formal.proofs.theorem import Behaviour
-from formal.suite.cases import Case, identifier
-from formal.suite.text import optional_run, renamed, requirements, with_aliases
+from formal.suite.cases import Case
+from formal.suite.text import directives, identifier, renamed, run_lines, with_aliases
 from formal.tools.spelling import with_custom
 from formal.writer import Writer
 
@@ -32,31 +32,31 @@ def assembly_pattern(seen: Behaviour, probe: Probe) -> str:
     return word(next((opcode for opcode in emitted if seen.pipeline.same_instruction(expected, opcode)), expected))
 
 
+def lowering_commands(seen: Behaviour, passing: Trace | None) -> list[str]:
+    """What a test of a legal configuration runs, given a trace that did not fail."""
+    return [f"{passing.command} | FileCheck %s", *seen.pipeline.validations(passing)] if passing else []
+
+
 def _assembly_command(seen: Behaviour, probe: Probe) -> str:
     return probe.trace.assembly_command if probe.trace and seen.model.expected(probe.config).assembly else ""
 
 
-def _commands(seen: Behaviour, probe: Probe) -> list[str]:
-    assert probe.trace is not None
-    return [f"{probe.trace.command} | FileCheck %s", *seen.pipeline.validations(probe.trace)]
-
-
 def _parts(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
     """A file that `split-file` cuts into one input for each case."""
-    commands = [c.replace("%s", f"%t/{case.name}.mlir") for case in cases for c in _commands(seen, case.probe)]
-    runs = "".join(f"// RUN: {command}\n" for command in ["split-file %s %t", *commands])
+    commands = ["split-file %s %t"]
+    for case in cases:
+        commands += [c.replace("%s", f"%t/{case.name}.mlir") for c in lowering_commands(seen, case.probe.trace)]
     parts = (f"\n//--- {case.name}.mlir\n{_function(seen, writer, case, assembled=False)}" for case in cases)
-    return runs + requirements(commands) + "".join(parts)
+    return run_lines(commands) + "".join(parts)
 
 
 def _file(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
-    commands = _commands(seen, cases[0].probe)
-    runs = "".join(f"// RUN: {command}\n" for command in commands)
     # The shortest has no option that only makes a batch faster.
-    if assembly := min((_assembly_command(seen, case.probe) for case in cases), key=len):
-        runs += optional_run(f"{assembly} | FileCheck %s --check-prefix=ASM")
+    assembly = min((_assembly_command(seen, case.probe) for case in cases), key=len)
+    optional = [f"{assembly} | FileCheck %s --check-prefix=ASM"] if assembly else []
+    runs = run_lines(lowering_commands(seen, cases[0].probe.trace), optional)
     aliases, functions = with_aliases([_function(seen, writer, case, bool(assembly)) for case in cases])
-    return f"{runs}{requirements(commands)}\n{aliases}" + "\n".join(functions)
+    return f"{runs}\n{aliases}" + "\n".join(functions)
 
 
 def _function(seen: Behaviour, writer: Writer, case: Case, assembled: bool) -> str:
@@ -67,4 +67,4 @@ def _function(seen: Behaviour, writer: Writer, case: Case, assembled: bool) -> s
         checks += [f"ASM-LABEL: {literal(case.name)}(", f"ASM: {assembly_pattern(seen, probe)}"]
     text = renamed(pipeline.input_file(writer, probe.config), case.name)
     custom = probe.spelling.custom if probe.spelling else ""
-    return "".join(f"// {check}\n" for check in checks) + with_custom(text, seen.model.definition.name, custom)
+    return directives(checks) + with_custom(text, seen.model.definition.name, custom)

@@ -37,16 +37,25 @@ def _features(commands: Iterable[str]) -> list[str]:
     return sorted({feature for tool, feature in FEATURES.items() if tool in words})
 
 
-def requirements(commands: Iterable[str]) -> str:
+def directives(lines: Iterable[str]) -> str:
+    return "".join(f"// {line}\n" for line in lines)
+
+
+def run_lines(commands: Sequence[str], optional: Sequence[str] = ()) -> str:
+    """Where a tool is missing, an `optional` command is left out, and any other makes the test unsupported."""
     needed = _features(commands)
-    return f"// REQUIRES: {', '.join(needed)}\n" if needed else ""
+    runs = [f"RUN: {command}" for command in (*commands, *map(_guarded, optional))]
+    return directives([*runs, f"REQUIRES: {', '.join(needed)}"] if needed else runs)
 
 
-def optional_run(command: str) -> str:
-    """A RUN line that is left out where one of its tools is missing."""
+def _guarded(command: str) -> str:
     for feature in _features([command]):
         command = f"%if {feature} %{{ {command} %}}"
-    return f"// RUN: {command}\n"
+    return command
+
+
+def identifier(*words: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", re.sub(r"-(?=\d)", "minus_", " ".join(words))).strip("_")
 
 
 def renamed(probe_text: str, name: str) -> str:
