@@ -1,0 +1,1 @@
+"""Measures how many faults, put into a toolchain or a model on purpose, `formal` notices."""

@@ -1,0 +1,57 @@
+"""`python -m mutants`."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+from formal.errors import FormalError, UsageError
+from formal.sources.record import shipped_releases
+from mutants.runs import Run, cache_folder
+from mutants.scores import rule_scores, toolchain_scores
+
+T = TypeVar("T")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m mutants", description="Measure the mutation scores.")
+    parser.add_argument("part", nargs="?", choices=("toolchains", "rules"), help="which to mutate (default: both)")
+    parser.add_argument("--llvm", type=int, choices=shipped_releases(), default=max(shipped_releases()))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1, help="how many models to work on at once")
+    parser.add_argument("--only", nargs="+", default=(), metavar="GLOB", help="run these models or mutants afresh")
+    options = parser.parse_args(arguments)
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    run = Run(options.llvm, options.seed, tuple(options.only), None if options.only else cache_folder())
+    try:
+        return _measure(run, options.part, options.jobs)
+    except FormalError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+
+
+def _measure(run: Run, part: str | None, jobs: int) -> int:
+    """A score is no verdict, so survivors do not fail the run. False alarms void it."""
+    if not (keys := run.models()):
+        raise UsageError(f"no model of LLVM {run.release} matches {' '.join(run.only)}")
+    trials = _each(run.toolchains, keys, jobs) if part != "rules" else []
+    if trials:
+        print(*toolchain_scores(trials), sep="\n", flush=True)
+    if part != "toolchains" and not any(":" in glob for glob in run.only):
+        print(*rule_scores([outcome for found in _each(run.rules, keys, jobs) for outcome in found]), sep="\n")
+    return 2 * any(trial.false_alarms for trial in trials)
+
+
+def _each(work: Callable[[str], T], keys: Sequence[str], jobs: int) -> list[T]:
+    results = []
+    with ProcessPoolExecutor(jobs) as pool:
+        for number, (key, result) in enumerate(zip(keys, pool.map(work, keys), strict=True), 1):
+            print(f"[{number}/{len(keys)}] {key}", file=sys.stderr)
+            results.append(result)
+    return results
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,47 @@
+"""The results as text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from formal.lang.binding import dialect_of
+from mutants.rules import RuleOutcome
+from mutants.trial import Outcome, Trial
+
+
+def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
+    outcomes = [outcome for trial in trials for outcome in trial.outcomes]
+    for outcome in outcomes:
+        if outcome.escape:
+            yield f"survivor {outcome.name}: {outcome.escape}\n  {outcome.description}"
+    yield from (f"false alarm: {alarm}" for trial in trials for alarm in trial.false_alarms)
+    groups: dict[str, list[Outcome]] = {"all": outcomes}
+    for is_legal, side in ((True, "legal"), (False, "illegal")):
+        groups[side] = [outcome for outcome in outcomes if outcome.is_legal == is_legal]
+        groups[f"{side}, a class"] = [outcome for outcome in groups[side] if not outcome.is_single]
+        groups[f"{side}, a single one"] = [outcome for outcome in groups[side] if outcome.is_single]
+    for label in (lambda outcome: outcome.kind, lambda outcome: dialect_of(outcome.name)):
+        for outcome in sorted(outcomes, key=label):
+            groups.setdefault(label(outcome), []).append(outcome)
+    yield "\n| mutants | count | caught by `check` | caught by lit |\n|---|---|---|---|"
+    for name, group in groups.items():
+        by_check, by_lit = sum(not o.escape for o in group), sum(o.caught_by_lit for o in group)
+        if group:
+            yield f"| {name} | {len(group)} | {_share(by_check, len(group))} | {_share(by_lit, len(group))} |"
+    yield f"\nLeft out, as they change nothing: {sum(len(trial.left_out) for trial in trials)}"
+    escapes = Counter(outcome.escape.partition(":")[0] for outcome in outcomes if outcome.escape)
+    yield from (f"Survivors, {escape}: {count}" for escape, count in escapes.most_common())
+
+
+def rule_scores(outcomes: Sequence[RuleOutcome]) -> Iterator[str]:
+    yield from (f"unnoticed {o.name}: {o.description}" for o in outcomes if o.verdict == "unnoticed")
+    counted = [outcome for outcome in outcomes if outcome.verdict != "changes nothing"]
+    yield "\n| rules | count | a new finding | only a known finding lost | unnoticed |\n|---|---|---|---|---|"
+    for kind in sorted({outcome.kind for outcome in counted}):
+        verdicts = Counter(outcome.verdict for outcome in counted if outcome.kind == kind)
+        new, lost = _share(verdicts["new finding"], verdicts.total()), verdicts["known finding lost"]
+        yield f"| {kind} | {verdicts.total()} | {new} | {lost} | {verdicts['unnoticed']} |"
+    yield f"\nLeft out, as Z3 proves that they change nothing: {len(outcomes) - len(counted)}"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part} ({100 * part // whole}%)"

@@ -1,0 +1,141 @@
+"""The mutation harness: a seeded slice of the score, and that its toolchains are faulty just as they claim."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from conftest import ROOT, cli_environment
+
+from mutants.faults import Accept, Change, Crash, ExchangeOperands, Reject
+from mutants.generation import PER_MODEL, Generator
+from mutants.mutant import Mutant
+from mutants.rules import rule_trial
+from mutants.runs import Run
+from mutants.toolchain import wrapped
+from mutants.trial import trial
+from mutants.uses import Scanner
+
+TF32, WGMMA = "nvvm.convert.float.to.tf32", "nvvm.wgmma.mma_async"
+
+
+@pytest.fixture(scope="module")
+def run(release):
+    return Run(release, seed=0)
+
+
+@pytest.fixture(scope="module")
+def tf32(run, live):
+    with wrapped(run.subject(TF32), live.tools) as toolchain:
+        yield toolchain
+
+
+def single(toolchain, fault, **values):
+    witness = toolchain.subject.model.space.config(values)
+    return Mutant(toolchain.subject, "", fault, witness, tuple(range(len(witness))))
+
+
+def tool(toolchain, mutant, text, *command):
+    (file := toolchain.prefix / "input.mlir").write_text(text)
+    return toolchain.run(mutant, [*command, file])
+
+
+def test_check_catches_each_mutant_of_an_op_that_it_runs_whole(run, live):
+    result = trial(run.subject(TF32), live.tools, lambda name: True)
+    assert result.false_alarms == ()
+    assert len(result.outcomes) == PER_MODEL
+    assert [outcome.description for outcome in result.outcomes if outcome.escape] == []
+    assert {outcome.is_legal for outcome in result.outcomes} == {True, False}
+    assert any(outcome.caught_by_lit for outcome in result.outcomes)
+
+
+def test_a_fault_outside_the_search_survives(run, live, monkeypatch):
+    """A harness that called everything caught would pass all the other tests."""
+    subject = run.subject("spirv.FNegate")
+    odd = {"rows": 1234, "columns": 4321}
+    witness = subject.model.space.config({f"{v}.{part}": n for v in ("result", "operand") for part, n in odd.items()})
+    mutants = [Mutant(subject, "", Reject(), witness, tuple(range(len(witness))))]
+    monkeypatch.setattr(Generator, "mutants", lambda self: mutants)
+    result = trial(subject, live.tools, lambda name: True)
+    assert result.false_alarms == ()
+    assert [(o.is_legal, o.escape, o.caught_by_lit) for o in result.outcomes] == [(True, "never probed", False)]
+
+
+def test_the_same_seed_gives_the_same_mutants(tf32):
+    first, again = ([str(mutant) for mutant in Generator(tf32).mutants()] for _ in range(2))
+    assert first == again and len(set(first)) == PER_MODEL
+
+
+def test_every_ops_legal_configurations_are_recognised(run, live):
+    for key in run.models():
+        subject = run.subject(key)
+        configs = subject.legal[:8]
+        uses = Scanner(subject.model, live.tools).uses(subject.writer.module(dict(enumerate(configs))).text)
+        assert [use.config for use in uses] == configs, key
+
+
+def test_a_mutant_rejects_its_configuration_however_it_is_written_and_no_other(tf32):
+    mutant, writer = single(tf32, Reject(), rnd="rn", relu=True), tf32.subject.writer
+    others = [
+        config for config in tf32.subject.legal if config != mutant.witness and tf32.alone(None, config, False).stdout
+    ]
+    generic = writer.function(mutant.witness)
+    custom = tool(tf32, None, generic, "mlir-opt").stdout
+    batch = writer.module(dict(enumerate([*others, mutant.witness]))).text
+    assert f"= {TF32} " in custom and len(others) > 2
+    for text in (generic, custom, batch):
+        for command in (["mlir-opt"], ["mlir-translate", "--mlir-to-llvmir"]):
+            done = tool(tf32, mutant, text, *command)
+            assert (done.returncode, done.stderr.count(f"error: '{TF32}' op is not supported")) == (1, 1)
+            assert tf32.met == {mutant.witness}
+    assert f"p:{len(others)}:1: error" in done.stderr
+    assert tool(tf32, mutant, writer.module(dict(enumerate(others))).text, "mlir-opt").returncode == 0
+
+
+def test_a_crash_comes_after_the_errors_before_it_and_hides_those_after(tf32):
+    mutant, space = single(tf32, Crash(in_lowering=False), rnd="rz"), tf32.subject.model.space
+    illegal = space.config({"rnd": "rna", "relu": True})
+    done = tool(tf32, mutant, tf32.subject.writer.module({0: illegal, 1: mutant.witness, 2: illegal}).text, "mlir-opt")
+    assert done.returncode < 0 and "p:0:1: error" in done.stderr and done.stderr.count("error:") == 1
+    late = replace(mutant, fault=Crash(in_lowering=True))
+    assert [tf32.alone(late, late.witness, lower).returncode != 0 for lower in (False, True)] == [False, True]
+
+
+def test_an_accepted_op_and_a_changed_modifier_reach_the_output(tf32):
+    space = tf32.subject.model.space
+    accepting = single(tf32, Accept(space.config({"rnd": "rz"})), rnd="rna", relu=True)
+    changing = single(tf32, Change(space.names.index("rnd"), "rz"), rnd="rn")
+    for mutant in (accepting, changing):
+        assert "f2tf32.rz(" not in tf32.alone(None, mutant.witness, lower=True).stdout
+        assert "f2tf32.rz(" in tf32.alone(mutant, mutant.witness, lower=True).stdout
+
+
+def test_exchanged_operands_reach_the_output(run, live):
+    subject = run.subject(WGMMA)
+    witness = next(config for config in subject.legal if subject.model.space.named(config)["typeA"] == "f16")
+    mutant = Mutant(subject, "", ExchangeOperands(("%descriptorA", "%descriptorB")), witness, ())
+    with wrapped(subject, live.tools) as toolchain:
+        assert "i64 %1, i64 %2" in toolchain.alone(None, witness, lower=True).stdout
+        assert "i64 %2, i64 %1" in toolchain.alone(mutant, witness, lower=True).stdout
+
+
+def test_each_tightened_rule_of_an_op_is_noticed():
+    outcomes = rule_trial(Run(22, seed=0).subject("nvvm.wmma.mma"))
+    assert {outcome.verdict for outcome in outcomes if outcome.kind != "dropped"} == {"new finding"}
+    assert any(outcome.verdict == "new finding" for outcome in outcomes if outcome.kind == "dropped")
+
+
+def test_results_are_kept_and_a_run_resumes_from_them(tmp_path, monkeypatch):
+    kept = Run(22, seed=0, cache=tmp_path)
+    first = kept.rules(TF32)
+    monkeypatch.delattr("mutants.runs.rule_trial")
+    assert first and kept.rules(TF32) == first
+
+
+@pytest.mark.parametrize(
+    ("glob", "status", "said"), [(TF32, 0, "| tightened | 2 | 2 (100%)"), ("no.op", 2, "no model")]
+)
+def test_the_command(glob, status, said):
+    command = [sys.executable, "-m", "mutants", "rules", "--only", glob]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, env=cli_environment())
+    assert done.returncode == status and said in done.stdout + done.stderr
