@@ -19,8 +19,10 @@ MOST_BROKEN = 50
 BROKEN = "broken"
 
 _WORD = r"[A-Za-z_][\w.+]*"
+# A condition that is copied from a web page may have no-break spaces.
+_SPACE = r"[\s\xa0]*"
 _TOKEN = re.compile(
-    rf"""\s*(-?\d{{1,20}}(?!\w)|{_WORD}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[=!<>]=|[=<>()\[\],]|\Z)""",
+    rf"""{_SPACE}(-?\d{{1,20}}(?!\w)|{_WORD}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[=!<>]=|[=<>()\[\],]|\Z)""",
     re.ASCII,
 )
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "null": None}
@@ -196,7 +198,7 @@ class _Parser:
         taken = self.token
         match = _TOKEN.match(self.text, self.end)
         if match is None:
-            self.start = len(self.text) - len(self.text[self.end :].lstrip())
+            self.start = len(self.text) - len(re.sub(f"^{_SPACE}", "", self.text[self.end :], flags=re.ASCII))
             self.fail(f"unexpected {self.text[self.start : self.start + 1]!r}")
         self.token, self.start, self.end = match[1], match.start(1), match.end()
         return taken

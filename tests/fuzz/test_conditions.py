@@ -115,6 +115,12 @@ def test_broken_is_seen_however_it_is_written(text, names_them):
     assert names_broken_rules(text) == names_them
 
 
+def test_a_no_break_space_is_a_space_and_any_other_odd_one_is_named():
+    assert {point[2] for point in Listing(SPACE, parse_where("m\xa0==\xa01", SPACE, {}))} == {1}
+    with pytest.raises(UsageError, match=r"position 2: unexpected '\\u2003'"):
+        parse_where("m\u2003== 1", SPACE, {})
+
+
 def test_with_any_value_a_flag_that_the_release_lacks_is_never_set():
     space = Space((Field("on", "bool", (False,)),))
     assert list(Listing(space, parse_where("on == true", space, {}, any_value=True))) == []
