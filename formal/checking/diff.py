@@ -1,5 +1,6 @@
 """`diff`: what changed between two toolchains. It compares records, and binds no model."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -109,7 +110,7 @@ def diff(
 def _record_of(choice: int | str | Path, ops: Sequence[str], models: Sequence[str | Path], jobs: int | None) -> Record:
     if (number := release_number(choice)) is not None:
         return shipped_record(number)
-    if not Path(str(choice)).is_dir():
+    if not os.path.isdir(str(choice)):
         return Record(Path(str(choice)))
     with TemporaryDirectory() as directory:
         record(Path(directory, "record"), ops, Selection(llvm=choice, jobs=jobs), models=models)
@@ -117,7 +118,7 @@ def _record_of(choice: int | str | Path, ops: Sequence[str], models: Sequence[st
 
 
 def _named(side: Record, choice: int | str | Path) -> Llvm:
-    is_live = release_number(choice) is None and Path(str(choice)).is_dir()
+    is_live = release_number(choice) is None and os.path.isdir(str(choice))
     return Llvm(side.version, "live" if is_live else "record", side.place)
 
 
