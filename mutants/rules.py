@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from formal.checking.judge import judge
+from formal.checking.judge import Judgement, judge
 from formal.findings.known import KnownFindings
 from formal.lang.model import Model, Rule
 from formal.logic.solver import Solver
@@ -15,7 +15,7 @@ from formal.logic.where import spell
 from formal.search.guided import Extent
 from mutants.subject import Subject
 
-Verdict = Literal["new finding", "known finding lost", "unnoticed", "changes nothing"]
+Verdict = Literal["new finding", "known findings change", "more unsupported", "unnoticed", "changes nothing"]
 
 
 class RuleOutcome(msgspec.Struct, frozen=True):
@@ -27,15 +27,17 @@ class RuleOutcome(msgspec.Struct, frozen=True):
 
 def rule_trial(subject: Subject) -> tuple[RuleOutcome, ...]:
     model, solver = subject.model, Solver()
-    stock = _findings(subject, model)
+    stock = _judged(subject, model)
 
     def verdict(mutated: Model) -> Verdict:
         if solver.find((model.legal & ~mutated.legal) | (mutated.legal & ~model.legal)) is None:
             return "changes nothing"
-        found = _findings(subject, mutated)
-        if any(not known for _, known in found - stock):
+        found = _judged(subject, mutated)
+        if _new(found) - _new(stock):
             return "new finding"
-        return "known finding lost" if stock - found else "unnoticed"
+        if _counts(found) != _counts(stock):
+            return "known findings change"
+        return "more unsupported" if found.report.unsupported > stock.report.unsupported else "unnoticed"
 
     return tuple(
         RuleOutcome(f"{model.key}:{rule.name}", kind, description, verdict(_with(model, rule, mutated)))
@@ -61,6 +63,13 @@ def _with(model: Model, rule: Rule, mutated: Rule | None) -> Model:
     return replace(model, rules=tuple(filter(None, (mutated if own is rule else own for own in model.rules))))
 
 
-def _findings(subject: Subject, model: Model) -> set[tuple[str, bool]]:
-    judgement = judge(model, subject.record, KnownFindings.of_release(subject.record.release), Extent())
-    return {(finding.id, finding.known) for finding in judgement.findings}
+def _judged(subject: Subject, model: Model) -> Judgement:
+    return judge(model, subject.record, KnownFindings.of_release(subject.record.release), Extent())
+
+
+def _new(judgement: Judgement) -> set[str]:
+    return {finding.id for finding in judgement.findings if not finding.known}
+
+
+def _counts(judgement: Judgement) -> dict[str, int]:
+    return {finding.id: finding.count for finding in judgement.findings}

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from formal.lang.binding import dialect_of
-from mutants.rules import RuleOutcome
+from mutants.rules import RuleOutcome, Verdict
 from mutants.trial import Outcome, Trial
 
 
@@ -33,13 +34,14 @@ def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def rule_scores(outcomes: Sequence[RuleOutcome]) -> Iterator[str]:
-    yield from (f"unnoticed {o.name}: {o.description}" for o in outcomes if o.verdict == "unnoticed")
     counted = [outcome for outcome in outcomes if outcome.verdict != "changes nothing"]
-    yield "\n| rules | count | a new finding | only a known finding lost | unnoticed |\n|---|---|---|---|---|"
+    yield from (f"{o.verdict}: {o.name} {o.description}" for o in counted if o.verdict != "new finding")
+    columns = [verdict for verdict in get_args(Verdict) if verdict != "changes nothing"]
+    yield f"\n| rules | count | {' | '.join(columns)} |\n|---|---|{'---|' * len(columns)}"
     for kind in sorted({outcome.kind for outcome in counted}):
         verdicts = Counter(outcome.verdict for outcome in counted if outcome.kind == kind)
-        new, lost = _share(verdicts["new finding"], verdicts.total()), verdicts["known finding lost"]
-        yield f"| {kind} | {verdicts.total()} | {new} | {lost} | {verdicts['unnoticed']} |"
+        shares = (_share(verdicts[column], verdicts.total()) for column in columns)
+        yield f"| {kind} | {verdicts.total()} | {' | '.join(shares)} |"
     yield f"\nLeft out, as Z3 proves that they change nothing: {len(outcomes) - len(counted)}"
 
 

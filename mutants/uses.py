@@ -52,7 +52,7 @@ class Scanner:
         return sorted(uses, key=lambda use: use.start)
 
     def _generic_ops(self, text: str) -> Iterator[tuple[GenericOp, int, int]]:
-        aliases = dict(_ALIAS.findall(text))
+        op, aliases = self._model.definition.name, dict(_ALIAS.findall(text))
 
         @cache
         def types(signature: str) -> list[tuple[str, ...]]:
@@ -64,9 +64,9 @@ class Scanner:
             attributes = {name: value or "unit" for name, _, value in pairs}
             above = text[text.rfind("func @", 0, match.start()) : match.start()]
             known = {name: int(value) for name, value in _CONSTANT.findall(above)} if "onstant" in above else {}
-            constants = tuple(map(known.get, match[1].split(", "))) if match[1] else ()
-            inputs, outputs = types(match[3])
-            yield GenericOp(self._model.definition.name, 0, attributes, inputs, outputs, constants), *match.span()
+            operands, (inputs, outputs) = _entries(match[1]), types(match[3])
+            constants = tuple(map(known.get, operands))
+            yield GenericOp(op, 0, attributes, inputs, outputs, constants, "", operands, match[0]), *match.span()
 
     def _custom_ops(self, text: str) -> Iterator[tuple[GenericOp, int, int]]:
         if matches := list(self._custom.finditer(text)):
