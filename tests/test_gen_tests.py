@@ -106,6 +106,22 @@ def test_each_side_of_a_numeric_rule_is_tested_in_custom_syntax(suite):
     assert "n = 8," in lowering and "n = 256," in lowering
 
 
+def test_each_value_of_a_small_integer_is_tested(tmp_path):
+    formal.gen_tests(tmp_path, ["nvvm.mma.sp.sync"], RECORD)
+    text = "".join(path.read_text() for path in tmp_path.glob("*/lowering*"))
+    assert set(re.findall(r"%sparsitySelector = llvm.mlir.constant\((\d)", text)) == set("0123")
+
+
+def test_a_model_with_no_map_has_its_legal_ops_verified(tmp_path, lit, release):
+    (tmp_path / "model.py").write_text(
+        "from formal.models.nvvm.convert_tf32 import FloatToTf32 as Shipped\n"
+        "class Unmapped(Shipped):\n    family = intrinsic = None\n"
+    )
+    suite = formal.gen_tests(tmp_path / "out", [TF32], formal.Selection(record=release), models=[tmp_path / "model.py"])
+    assert suite.ops[0].positive > 1 and suite.ops[0].instructions == ()
+    assert lit(tmp_path / "out" / TF32 / "valid.mlir") == {f"{TF32}/valid.mlir": "PASS"}
+
+
 def test_each_reached_intrinsic_has_a_test(suite, release):
     report = formal.check(["nvvm.mma.sync"], formal.Selection(record=release))
     [op] = report.ops

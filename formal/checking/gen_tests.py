@@ -103,13 +103,14 @@ def _tests_in(place: Path, out: Path) -> list[Path]:
 def _summary(seen: Behaviour, cases: Cases, everything: Cases, failing: int, untestable: Sequence[str]) -> OpTests:
     model = seen.model
     written, enforced = ({c.rules[0] for c in some.negative if len(c.rules) == 1} for some in (cases, everything))
+    instructions = dict.fromkeys(model.expected(case.probe.config).instruction for case in cases.positive)
     return OpTests(
         model.key,
         len(cases.negative),
         len(cases.positive),
         failing,
         rules=tuple(rule.name for rule in model.rules if rule in written),
-        instructions=tuple(dict.fromkeys(model.expected(case.probe.config).instruction for case in cases.positive)),
+        instructions=tuple(filter(None, instructions)),
         unenforced=tuple(rule.name for rule in model.rules if rule not in enforced),
         untestable=tuple(untestable),
     )

@@ -18,8 +18,12 @@ from formal.search.boundaries import Boundaries
 from formal.search.holes import refusals_of
 from formal.search.variety import plainness
 from formal.sources.base import Source
-from formal.suite.text import identifier
+from formal.suite.text import identifier, renamed
 from formal.tools.diagnostics import normalised
+from formal.tools.spelling import with_custom
+
+# An integer with more legal values than this is tested only at its two ends.
+_FEW_VALUES = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,11 @@ class Case:
     name: str
     probe: Probe
     rules: Sequence[Rule] = ()
+
+    def written(self, probe_text: str, op: str) -> str:
+        """The probe's text under this name, and in custom syntax where that is faithful."""
+        custom = self.probe.spelling.custom if self.probe.spelling else ""
+        return with_custom(renamed(probe_text, self.name), op, custom)
 
 
 @dataclass(frozen=True)
@@ -86,11 +95,10 @@ def _negative(seen: Behaviour) -> Iterator[Case]:
 
 
 def _positive(seen: Behaviour) -> list[Case]:
-    """The plainest probe for each instruction, then more until each value and each integer's two ends occur."""
+    """The plainest probe for each instruction, then more until each value of each field occurs."""
     model = seen.model
-    if model.instruction is None:
-        return []
-    wrong = {fault.probe.config for fault in lowering_faithful.counterexamples(seen) if fault.probe}
+    faults = lowering_faithful.counterexamples(seen) if model.instruction else ()
+    wrong = {fault.probe.config for fault in faults if fault.probe}
     right = [probe for probe in seen.legal if probe.trace and not probe.trace.failure and probe.config not in wrong]
     right.sort(key=lambda probe: plainness(model.space.fields, probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
@@ -100,7 +108,7 @@ def _positive(seen: Behaviour) -> list[Case]:
     columns = zip(*(probe.config for probe in right), strict=True)
     for position, (field, column) in enumerate(zip(model.space.fields, columns, strict=False)):
         values: list[Value] = list(dict.fromkeys(column))
-        if field.sort == "int" and (numbers := [value for value in values if isinstance(value, int)]):
+        if field.sort == "int" and len(numbers := [value for value in values if isinstance(value, int)]) > _FEW_VALUES:
             values = [value for value in values if value in (None, min(numbers), max(numbers))]
         for value in values:
             if all(config[position] != value for config in chosen):
@@ -108,7 +116,7 @@ def _positive(seen: Behaviour) -> list[Case]:
                 chosen[probe.config] = probe, f"with {field.name} {spell(value)}"
     named = [(model.expected(config).instruction, detail, probe) for config, (probe, detail) in chosen.items()]
     named.sort(key=lambda entry: (re.sub(r"\d+", lambda number: number[0].zfill(20), entry[0]), entry[1]))
-    return [Case(identifier(name.removeprefix("llvm."), detail), probe) for name, detail, probe in named]
+    return [Case(identifier(name.removeprefix("llvm.") or "legal", detail), probe) for name, detail, probe in named]
 
 
 def _named_apart(cases: Iterable[Case]) -> list[Case]:

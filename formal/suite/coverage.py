@@ -58,7 +58,7 @@ def missing(model: Model, cases: Cases, uses: Iterable[Use], same: Callable[[str
                     instructions.add(instruction)
     return Cases(
         [case for case in cases.negative if len(case.rules) == 1 and case.rules[0].name not in rules],
-        [case for case in cases.positive if model.expected(case.probe.config).instruction not in instructions],
+        [case for case in cases.positive if model.expected(case.probe.config).instruction not in {*instructions, ""}],
     )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from formal.facts import Diagnostic, Spelling
 from formal.proofs.theorem import Behaviour
 from formal.suite.cases import Case
-from formal.suite.text import comment, expectation, renamed, run_lines, with_aliases
-from formal.tools.spelling import SEPARATOR, op_line, with_custom
+from formal.suite.text import comment, expectation, run_lines, with_aliases
+from formal.tools.spelling import SEPARATOR, op_line
 from formal.writer import Writer
 
 
@@ -19,7 +19,7 @@ def negative_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
 def _chunk(writer: Writer, case: Case) -> str:
     op, probe = writer.model.definition.name, case.probe
     spelling = probe.spelling or Spelling("", ())
-    lines = with_custom(renamed(writer.function(probe.config), case.name), op, spelling.custom).splitlines()
+    lines = case.written(writer.function(probe.config), op).splitlines()
     origin = op_line(lines, op)
     above: list[dict[str, None]] = [{} for _ in lines]
     for diagnostic in spelling.diagnostics or [Diagnostic(0, "error", probe.message)]:

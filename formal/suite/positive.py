@@ -15,12 +15,14 @@ from formal.writer import Writer
 def positive_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
     """One file for each target whose assembly the map speaks of, and one for the rest."""
     model = seen.model
+    writer = Writer(model, seen.pipeline.frame)
+    if cases and model.instruction is None:
+        return {"valid.mlir": _verified_only(seen, writer, cases)}
     by_name: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
         floor = model.floor(case.probe.config) if _assembly_command(seen, case.probe) else ""
         part = identifier(floor)
         by_name[f"lowering{'-' * bool(part)}{part}.mlir"].append(case)
-    writer = Writer(model, seen.pipeline.frame)
     write = _parts if seen.pipeline.one_probe_a_file else _file
     return {name: write(seen, writer, members) for name, members in by_name.items()}
 
@@ -39,6 +41,13 @@ def lowering_commands(seen: Behaviour, passing: Trace | None) -> list[str]:
 
 def _assembly_command(seen: Behaviour, probe: Probe) -> str:
     return probe.trace.assembly_command if probe.trace and seen.model.expected(probe.config).assembly else ""
+
+
+def _verified_only(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
+    """With no map, all that can be asked of a legal op is that the verifier takes it."""
+    op = seen.model.definition.name
+    aliases, functions = with_aliases([case.written(writer.function(case.probe.config), op) for case in cases])
+    return f"{run_lines([f'{seen.pipeline.verifier} %s'])}\n{aliases}" + "\n".join(functions)
 
 
 def _parts(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
