@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from itertools import accumulate, pairwise, product
+from typing import Any, NamedTuple
 
 from formal.lang.model import Model
 from formal.logic.space import Space
-from formal.logic.terms import Config, conjuncts, fields_of
+from formal.logic.terms import Config, Term, Value, conjuncts, fields_of
 from formal.tools.generic import GenericOp, parse
 from formal.tools.reader import Unmodelled, configuration
 from formal.tools.toolchain import Toolchain
@@ -34,6 +33,9 @@ class Scanner:
     def __init__(self, model: Model, tools: Toolchain) -> None:
         self._model, self._tools = model, tools
         self._spans = sorted(model.positions.items(), key=lambda entry: entry[1].start)
+        # A constant is part of an operand's text, but not of its types.
+        self._types = {operand.name: operand.types for operand in model.operands if operand.types.value.op == "const"}
+        self._types |= {result.name: result.types for result in model.results}
         self._values: dict[tuple[str, Hashable], Config] = {}
         # With nothing that ties arguments together, a text reads the same whatever stands beside it.
         owner = {model.space.names[position]: name for name, span in self._spans for position in span}
@@ -78,14 +80,33 @@ class Scanner:
     def _read(self, op: GenericOp) -> Config | None:
         """Each text of an argument is read once, which is slow, and then looked up."""
         texts = self._texts(op)
-        try:
-            return sum([self._values[name, texts[name]] for name, _ in self._spans], ())
-        except KeyError:
-            with suppress(Unmodelled):
+        if unread := [entry for entry in texts.items() if entry not in self._values]:
+            try:
                 config = configuration(self._bare, op)
-                self._values |= {(name, texts[name]): config[span.start : span.stop] for name, span in self._spans}
-                return config
-        return None
+            except Unmodelled:
+                return None
+            for name, text in unread:
+                span = self._model.positions[name]
+                self._values[name, text] = config[span.start : span.stop]
+                self._learn_variants(name, config)
+        return sum([self._values[name, texts[name]] for name, _ in self._spans], ())
+
+    def _learn_variants(self, name: str, config: Config) -> None:
+        """Write an operand's or a result's other types with the same numbers, which is far faster than reading them."""
+        model, span = self._model, self._model.positions[name]
+        if (types := self._types.get(name)) is None:
+            return
+        fields = model.space.fields[span.start : span.stop]
+        choices = [[config[i]] if field.sort == "int" else field.values for i, field in zip(span, fields, strict=True)]
+        named: dict[str, Value] = {}
+
+        def read(term: Term) -> Any:
+            return term.data if term.op == "const" else named[term.data.name]
+
+        for values in product(*choices):
+            if self._bare.space.contains((*config[: span.start], *values, *config[span.stop :])):
+                named = {field.name: value for field, value in zip(fields, values, strict=True)}
+                self._values.setdefault((name, types.spell(read)), values)
 
     def _texts(self, op: GenericOp) -> dict[str, Hashable]:
         """What the op says of each argument."""
@@ -94,7 +115,7 @@ class Scanner:
         counts = _segments(op.attributes.get(definition.segments, ""))
         counts = counts or [1 if value.arity == "one" else spare for value in definition.operands]
         spans = zip(definition.operands, pairwise(accumulate(counts, initial=0)), strict=True)
-        operands = {value.name: (op.operand_types[a:b], op.constants[a:b]) for value, (a, b) in spans}
+        operands = {value.name: (*op.operand_types[a:b], *_given(op.constants[a:b])) for value, (a, b) in spans}
         return {
             **{attribute.name: op.attributes.get(attribute.definition.name) for attribute in model.attributes},
             **{operand.name: operand.definition and operands[operand.definition.name] for operand in model.operands},
@@ -115,6 +136,10 @@ _ENTRY = _entry_pattern()
 def _entries(text: str) -> tuple[str, ...]:
     """The parts between the commas that stand outside all brackets."""
     return tuple(_ENTRY.findall(text))
+
+
+def _given(constants: tuple[int | None, ...]) -> list[int]:
+    return [constant for constant in constants if constant is not None]
 
 
 @cache
