@@ -104,7 +104,7 @@ def _readings(fields: Sequence[Field], texts: Sequence[str], fits: Callable[[Rea
     """The values of an argument's fields that fit. Those that its text mentions are tried before all."""
     text = _plain(",".join(texts)) or ""
     numbers = {int(number) for number in islice(dict.fromkeys(re.findall(r"-?\d{1,20}", text)), _MOST_NUMBERS)}
-    lengths = {len(texts), text.count(",") + 1}
+    lengths = {len(texts), text.count(",") + 1, *map(texts.count, set(texts))}
     factors = {factor for number in numbers if 0 < number <= _MOST_FACTORED for factor in _factors(number)}
     names = [field.name for field in fields]
 
