@@ -140,6 +140,8 @@ class Spelling(Struct, frozen=True, array_like=True):
 
     custom: str
     diagnostics: tuple[Diagnostic, ...]
+    # The statements of the lowered function, up to its instruction, where they are few and a test needs them.
+    steps: tuple[str, ...] = ()
 
 
 class Reply(Struct, frozen=True, array_like=True):

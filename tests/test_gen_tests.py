@@ -75,6 +75,15 @@ def test_a_wrong_immediate_fails_the_suite(suite, lit, installation, tmp_path):
     }
 
 
+def test_members_of_a_struct_in_the_wrong_order_fail_the_suite(lit, installation, release, tmp_path):
+    within = LIARS["rejects-an-accepted-shape"].within
+    formal.gen_tests(tmp_path / "suite", [WGMMA], formal.Selection(llvm=release), within=within)
+    exchange = r"re.sub(r'(?<=%0, )[01]$', lambda index: str(1 - int(index[0])), text, flags=re.M)"
+    liar = Liar("mlir-translate", WGMMA, (), after=exchange).install(tmp_path, installation)
+    test = tmp_path / "suite" / WGMMA / "lowering.mlir"
+    assert [*lit(test).values(), *lit(test, first=liar / "bin").values()] == ["PASS", "FAIL"]
+
+
 def test_a_mended_fault_is_reported(suite, lit, installation, tmp_path):
     """This verifier refuses the stray b1Op, by way of a shape that does not exist."""
     mended = Liar("mlir-opt", "", (), before="text.replace('<m = ', '<m = 7') if 'popc' in text else text")

@@ -46,6 +46,10 @@ class Pipeline(ABC):
             name = trace.instruction
         return [call_pattern(writer, config, name, trace)]
 
+    def steps(self, tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
+        """For those that lower, how their instruction's operands are computed, where `patterns` cannot say."""
+        return {}
+
     def validations(self, trace: Trace) -> list[str]:
         """Further commands that a lit test of a legal configuration runs."""
         return []

@@ -1,6 +1,7 @@
-"""FileCheck patterns for what a model's map says of a configuration."""
+"""FileCheck patterns for what a configuration lowers to."""
 
 import re
+from collections.abc import Sequence
 from itertools import groupby
 
 from formal.facts import Trace
@@ -11,6 +12,11 @@ from formal.writer import Writer
 
 ANYTHING = "{{.*}}"
 
+# More would bury a test's point.
+_MOST_STEPS = 24
+_DEFINITION = re.compile(r"^%\d+ = ")
+_STRUCT = re.compile(r"(?<=value )\{[^{}]*\}")
+
 
 def literal(text: str) -> str:
     """A pattern that matches only this text."""
@@ -20,6 +26,43 @@ def literal(text: str) -> str:
 def word(text: str) -> str:
     """A pattern for a whole opcode, which a longer one does not match."""
     return literal(text) + "{{( |;|$)}}"
+
+
+def steps_to(instruction: str, function: str) -> tuple[str, ...]:
+    """The statements that define values before the line with `instruction`, and that line; none if they are many."""
+    steps = []
+    for line in map(str.strip, function.splitlines()):
+        if instruction and instruction in line:
+            steps.append(re.sub(r" #\d+$", "", line))
+            return tuple(steps) if sum(not _packs(step) for step in steps) <= _MOST_STEPS else ()
+        if _DEFINITION.match(line):
+            steps.append(line)
+    return ()
+
+
+def step_patterns(steps: Sequence[str]) -> list[str]:
+    """A pattern for each step, with variables that tie each use of a value to its definition."""
+    names: dict[str, str] = {}
+    patterns: list[str] = []
+
+    def pattern(*pieces: str) -> str:
+        text = re.sub(r"%\d+", lambda used: names.get(used[0], used[0]), ANYTHING.join(map(literal, pieces)))
+        return text + "{{$}}" * pieces[-1][-1:].isdigit()
+
+    for step in steps[:-1]:
+        value, _, computation = step.partition(" = ")
+        if _packs(step):
+            names[value] = "{{%[0-9]+}}"
+        else:
+            variable, untyped = f"V{len(patterns)}", _STRUCT.split(computation.partition(" : (")[0])
+            patterns.append(f"[[{variable}:%[0-9]+]] = {pattern(*untyped)}")
+            names[value] = f"[[{variable}]]"
+    return [*patterns, *(pattern(_DEFINITION.sub("", last, count=1)) for last in steps[-1:])]
+
+
+def _packs(step: str) -> bool:
+    """Whether it only puts a memref's descriptor together, which is not the op's doing."""
+    return " = insertvalue " in step
 
 
 def call_pattern(writer: Writer, config: Config, instruction: str, trace: Trace | None) -> str:

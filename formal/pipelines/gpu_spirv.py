@@ -10,13 +10,13 @@ from formal.facts import Entry, Failure, Trace
 from formal.lang.instructions import COMPUTED
 from formal.logic.terms import Config
 from formal.pipelines.base import Pipeline
-from formal.pipelines.filecheck import ANYTHING, literal
+from formal.pipelines.filecheck import ANYTHING, literal, steps_to
 from formal.pipelines.llvm_stages import Passes
 from formal.pipelines.spirv import Procedure, Spirv
 from formal.pipelines.spirv_stages import PerModule
 from formal.pipelines.spirv_text import GenericOp, generic_ops, operand_names
 from formal.tools.process import Completed
-from formal.tools.stages import run_chain, shell_command
+from formal.tools.stages import Passage, run_chain, shell_command
 from formal.tools.toolchain import Toolchain
 from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Parameter, Writer
 
@@ -75,10 +75,9 @@ class GpuToSpirv(Pipeline):
     def follow(
         self, tools: Toolchain, writer: Writer, configs: Sequence[Config], target: str, thorough: bool
     ) -> list[Trace | None]:
-        stage, kernels = _Convert(op=writer.model.definition.name), Writer(writer.model, _KERNEL)
-        units = {index: _module(kernels.function(config, f"{FUNCTION}{index}")) for index, config in enumerate(configs)}
+        stage = _Convert(op=writer.model.definition.name)
         traces: list[Trace | None] = [None] * len(configs)
-        for index, passage in run_chain(tools, [stage], Module(units)).items():
+        for index, passage in _converted(tools, writer, configs).items():
             output = "".join(passage.outputs)
             ops = generic_ops(output)
             traces[index] = Trace(
@@ -89,6 +88,16 @@ class GpuToSpirv(Pipeline):
                 line=ops[-1].line if ops and len(configs) == 1 else "",
             )
         return traces
+
+    def steps(self, tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
+        outputs = {configs[i]: "".join(passage.outputs) for i, passage in _converted(tools, writer, configs).items()}
+        return {c: steps_to(ops[-1].line, text) for c, text in outputs.items() if (ops := generic_ops(text))}
+
+
+def _converted(tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[int, Passage]:
+    kernels = Writer(writer.model, _KERNEL)
+    units = {index: _module(kernels.function(config, f"{FUNCTION}{index}")) for index, config in enumerate(configs)}
+    return run_chain(tools, [_Convert(op=writer.model.definition.name)], Module(units))
 
 
 def _module(kernel: str) -> str:

@@ -1,6 +1,7 @@
 """What the pipelines that go through LLVM IR and `llc` share."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
@@ -9,6 +10,7 @@ from formal.lang.derivation import is_derived
 from formal.logic.terms import Config
 from formal.pipelines.any_target import Route, follow_on_any_target
 from formal.pipelines.base import Pipeline
+from formal.pipelines.filecheck import steps_to
 from formal.pipelines.llvm_ir import find_call
 from formal.tools.stages import Passage, Stage, run_chain, shell_command
 from formal.tools.toolchain import Toolchain
@@ -80,6 +82,17 @@ class LlvmPipeline(Pipeline):
             )
 
         return [trace(passages[i], config) if i in passages else None for i, config in enumerate(configs)]
+
+    def steps(self, tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
+        groups = defaultdict(list)
+        for config in configs:
+            groups[tuple(self.lowering(writer, writer.model.floor(config)))].append(config)
+        found = {}
+        for stages, group in groups.items():
+            for index, passage in run_chain(tools, stages, writer.batch(group)).items():
+                ir = "" if passage.failure else passage.outputs[-1]
+                found[group[index]] = steps_to(find_call(ir, writer.parameters(group[index])).line, ir)
+        return {config: steps for config, steps in found.items() if len(steps) > 1}
 
     def _is_final(self, failure: Failure) -> bool:
         return not self.depends_on_target(failure)

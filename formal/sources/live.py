@@ -55,8 +55,13 @@ class Live(Source):
         )
 
     def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
-        found = spellings(self.tools, Writer(model, pipeline_named(model.pipeline).frame), probes)
-        return [replace(probe, spelling=spelling) for probe, spelling in zip(probes, found, strict=True)]
+        pipeline = pipeline_named(model.pipeline)
+        writer = Writer(model, pipeline.frame)
+        steps = pipeline.steps(self.tools, writer, [probe.config for probe in probes if probe.trace])
+        return [
+            replace(probe, spelling=replace(spelling, steps=steps.get(probe.config, ())))
+            for probe, spelling in zip(probes, spellings(self.tools, writer, probes), strict=True)
+        ]
 
     def parse(self, text: str) -> Parsed:
         return parse(self.tools, text)

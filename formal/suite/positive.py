@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from formal.facts import Probe, Trace
-from formal.pipelines.filecheck import literal, word
+from formal.facts import Probe, Spelling, Trace
+from formal.pipelines.filecheck import literal, step_patterns, word
 from formal.proofs.theorem import Behaviour
 from formal.suite.cases import Case
-from formal.suite.text import directives, identifier, renamed, run_lines, with_aliases
+from formal.suite.text import directives, identifier, is_inert, renamed, run_lines, with_aliases
 from formal.tools.spelling import with_custom
 from formal.writer import Writer
 
@@ -71,9 +71,12 @@ def _file(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
 def _function(seen: Behaviour, writer: Writer, case: Case, assembled: bool) -> str:
     probe, pipeline = case.probe, seen.pipeline
     checks = [] if pipeline.one_probe_a_file else [f"CHECK-LABEL: @{literal(case.name)}("]
-    checks += [f"CHECK: {pattern}" for pattern in pipeline.patterns(writer, probe.config, probe.trace)]
+    spelling = probe.spelling or Spelling("", ())
+    # The steps end in an instruction that was held to the map, or this would be no positive case.
+    steps = spelling.steps if all(map(is_inert, spelling.steps)) else ()
+    patterns = step_patterns(steps) or pipeline.patterns(writer, probe.config, probe.trace)
+    checks += [f"CHECK: {pattern}" for pattern in patterns]
     if assembled:
         checks += [f"ASM-LABEL: {literal(case.name)}(", f"ASM: {assembly_pattern(seen, probe)}"]
     text = renamed(pipeline.input_file(writer, probe.config), case.name)
-    custom = probe.spelling.custom if probe.spelling else ""
-    return directives(checks) + with_custom(text, seen.model.definition.name, custom)
+    return directives(checks) + with_custom(text, seen.model.definition.name, spelling.custom)

@@ -27,6 +27,11 @@ def harmless(message: str) -> str:
     return max(pieces, key=len)[:_LONGEST_EXPECTATION]
 
 
+def is_inert(text: str) -> bool:
+    """Whether all of the text can stand in a FileCheck line."""
+    return text.isprintable() and not _DIRECTIVE.search(text)
+
+
 def expectation(severity: str, message: str) -> str:
     return f"// expected-{severity} @below {{{{{harmless(message)}}}}}"
 
