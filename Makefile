@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+FUZZ_SEED ?= 1
 RELEASES ?= 17 19 20 21 22
 
-.PHONY: check test lint bench records lock
+.PHONY: check test fuzz lint bench records lock
 
 # With no LLVM installed this checks the shipped record, even where CI is set.
 check: $(READY)
@@ -12,6 +13,9 @@ check: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup $(PYTEST_FLAGS)
+
+fuzz: $(READY)
+	$(BIN)/pytest -p fuzzing --hypothesis-profile fuzz --hypothesis-seed $(FUZZ_SEED) tests/fuzz
 
 lint: $(READY)
 	$(BIN)/ruff check .
