@@ -25,7 +25,11 @@ Kind: TypeAlias = Literal[
 ]
 
 
-class AttributeDefinition(Struct, frozen=True, omit_defaults=True):
+class _Fact(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key would otherwise pass for a default."""
+
+
+class AttributeDefinition(_Fact, frozen=True, omit_defaults=True):
     """`syntax` writes a value: `{}` stands for it, and `{number}` for an enum case's number."""
 
     name: str
@@ -41,7 +45,7 @@ class AttributeDefinition(Struct, frozen=True, omit_defaults=True):
     bounds: tuple[int, ...] = ()
 
 
-class ValueDefinition(Struct, frozen=True, omit_defaults=True):
+class ValueDefinition(_Fact, frozen=True, omit_defaults=True):
     """An operand or a result."""
 
     name: str
@@ -51,7 +55,7 @@ class ValueDefinition(Struct, frozen=True, omit_defaults=True):
     open: bool = False
 
 
-class OpDefinition(Struct, frozen=True, omit_defaults=True):
+class OpDefinition(_Fact, frozen=True, omit_defaults=True):
     name: str
     attributes: tuple[AttributeDefinition, ...] = ()
     operands: tuple[ValueDefinition, ...] = ()
@@ -71,19 +75,19 @@ class OpDefinition(Struct, frozen=True, omit_defaults=True):
     nested: bool = False
 
 
-class Dialect(Struct, frozen=True, omit_defaults=True):
+class Dialect(_Fact, frozen=True, omit_defaults=True):
     name: str
     ops: dict[str, OpDefinition]
 
 
-class Example(Struct, frozen=True, array_like=True):
+class Example(_Fact, frozen=True, array_like=True):
     """The op's `number`th use in its own description, and the error that `mlir-opt` gives it, if any."""
 
     number: int
     error: str
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class Entry(_Fact, frozen=True, array_like=True):
     """A row of an instruction table. Types are written as MLIR does; `any` is overloaded."""
 
     name: str
@@ -95,7 +99,7 @@ class Entry(Struct, frozen=True, array_like=True):
     details: tuple[str, ...] = ()
 
 
-class Failure(Struct, frozen=True, array_like=True):
+class Failure(_Fact, frozen=True, array_like=True):
     """`output` is what the tool printed, and `message` the part that does not depend on the input file."""
 
     kind: Kind
@@ -103,7 +107,7 @@ class Failure(Struct, frozen=True, array_like=True):
     output: str
 
 
-class Trace(Struct, frozen=True, omit_defaults=True):
+class Trace(_Fact, frozen=True, omit_defaults=True):
     """What became of an accepted configuration further down the toolchain."""
 
     # The shell pipeline up to the stage that failed, or else the one that printed the instruction.
@@ -127,7 +131,7 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     arguments: tuple[str, ...] = ()
 
 
-class Diagnostic(Struct, frozen=True, array_like=True):
+class Diagnostic(_Fact, frozen=True, array_like=True):
     """`line` is counted from the op's own."""
 
     line: int
@@ -135,7 +139,7 @@ class Diagnostic(Struct, frozen=True, array_like=True):
     message: str
 
 
-class Spelling(Struct, frozen=True, array_like=True):
+class Spelling(_Fact, frozen=True, array_like=True):
     """The op in custom syntax, if that reads back unchanged, and all that the verifier says of it."""
 
     custom: str
@@ -144,14 +148,14 @@ class Spelling(Struct, frozen=True, array_like=True):
     steps: tuple[str, ...] = ()
 
 
-class Reply(Struct, frozen=True, array_like=True):
+class Reply(_Fact, frozen=True, array_like=True):
     """What one tool said. `command` is the shell pipeline that ends in it; empty if none does."""
 
     command: str
     refusal: Failure | None = None
 
 
-class Trial(Struct, frozen=True, array_like=True):
+class Trial(_Fact, frozen=True, array_like=True):
     """One configuration, on its own, at one target. A tool that was not asked has no reply."""
 
     target: str
@@ -163,7 +167,7 @@ class Trial(Struct, frozen=True, array_like=True):
     assembly: Reply | None = None
 
 
-class Probe(Struct, frozen=True, array_like=True, omit_defaults=True):
+class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True):
     """One configuration, and what the verifier said of it."""
 
     config: tuple[Value, ...]
@@ -177,7 +181,7 @@ class Probe(Struct, frozen=True, array_like=True, omit_defaults=True):
     spelling: Spelling | None = None
 
 
-class Observations(Struct, frozen=True):
+class Observations(_Fact, frozen=True):
     """The probes of one op that matter, and a count of all."""
 
     fields: tuple[str, ...]

@@ -168,6 +168,7 @@ def packed_once(method):
         ((f"ops/{TF32}", "fields", 0), ["rounding"], "has the fields rounding"),
         ((f"ops/{TF32}", "fields", 0), ["sat"], "names a field twice"),
         ((f"ops/{TF32}", "probed"), [-1], "counts do not fit"),
+        ((*DEFINITION, "nestde"), [True], "unknown field `nestde`"),
         ((*DEFINITION, "name"), ["nvvm.other"], "is called 'nvvm.other'"),
         ((*DEFINITION, "attributes", 0, "name"), [CODE], "no name of an argument"),
         ((*DEFINITION, "attributes", 0, "syntax"), ["{0.__class__}"], "no syntax"),
