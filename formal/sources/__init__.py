@@ -30,7 +30,7 @@ def in_ci() -> bool:
 
 
 def release_number(choice: int | str | Path) -> int | None:
-    is_number = isinstance(choice, int) or (isinstance(choice, str) and choice.isdecimal())
+    is_number = isinstance(choice, int) or (isinstance(choice, str) and choice.isdecimal() and len(choice) < 10)
     return int(str(choice)) if is_number else None
 
 

@@ -10,11 +10,13 @@ from formal.tools.process import Completed
 from formal.writer import Module
 
 MLIR_ERROR = re.compile(
-    r'^(?:(?:loc\()?"?p"?:(?P<index>\d+):1\)?'
-    r"|within split at [^\n]*?:(?P<chunk>\d+) offset :(?P<offset>\d+):\d+"
-    r"|<stdin>:(?P<line>\d+):\d+): error: (?P<message>.*)",
+    r'^(?:(?:loc\()?"?p"?:(?P<index>\d{1,9}):1\)?'
+    r"|within split at [^\n]*?:(?P<chunk>\d{1,9}) offset :(?P<offset>\d{1,9}):\d+"
+    r"|<stdin>:(?P<line>\d{1,9}):\d+): error: (?P<message>.*)",
     re.MULTILINE,
 )
+# The patterns that normalise a message take quadratic time.
+_LONGEST_MESSAGE = 4000
 _LAST_WORDS = re.compile(r"(?:LLVM ERROR: |Assertion [`']|UNREACHABLE executed).*")
 
 
@@ -53,7 +55,7 @@ def crash(tool: str, done: Completed) -> Failure:
 
 def normalised(message: str) -> str:
     """A diagnostic without the values that it quotes, so that its instances group together."""
-    message = re.sub(r"^'[\w.]+' op ", "", message)
+    message = re.sub(r"^'[\w.]+' op ", "", message[:_LONGEST_MESSAGE])
     message = re.split(r"; | but |, however ", message)[0]
     # A long list of allowed types grows from one release to the next.
     message = re.sub(r"(#\d+ must be) .{80,}", r"\1 of another type", message)

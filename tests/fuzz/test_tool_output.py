@@ -17,12 +17,13 @@ from formal.pipelines.llvm_ir import find_call
 from formal.pipelines.spirv_binary import MAGIC, decode
 from formal.pipelines.spirv_grammar import Grammar
 from formal.pipelines.spirv_text import generic_ops
+from formal.tools.diagnostics import mlir_errors, normalised
 from formal.tools.generic import messages, ops_in
 from formal.tools.locate import spirv_grammar
 from formal.tools.process import Completed
 from formal.tools.tablegen import read_dialect, read_intrinsics
 from formal.tools.tablegen_records import Records
-from formal.writer import LLVM_FUNCTION, Parameter, Writer
+from formal.writer import LLVM_FUNCTION, Module, Parameter, Writer
 
 GENERIC = """\
   %0 = "spirv.Constant"() <{value = 16 : ui32}> : () -> ui32 loc("<stdin>":2:8)
@@ -162,6 +163,13 @@ def test_a_long_constant_and_types_that_triple_do_not_hide_the_instruction(gramm
 @given(damaged_text(DIAGNOSTICS))
 def test_damaged_diagnostics_give_only_messages_that_are_in_them(text):
     assert all(f"{message.severity}: {message.text}" in text for message in messages(text))
+    errors = mlir_errors(text, Module({0: "a\n", 1: "b\n"}))
+    assert all(index in (0, 1) and f"error: {error}" in text for index, error in errors.items())
+
+
+def test_a_huge_line_number_or_message_is_no_obstacle():
+    assert mlir_errors(f"<stdin>:{'9' * 5000}:1: error: no", Module({0: "a\n"})) == {}
+    assert normalised("!a<" * 500_000).startswith("!a<")
 
 
 def replaying(dump, td):
