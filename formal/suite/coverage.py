@@ -1,19 +1,20 @@
 """What a user's own tests cover of an op's rules and instructions."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from formal.files import read_text
+from formal.files import read_bytes, read_text
 from formal.lang.model import Model
 from formal.sources.base import Source
 from formal.suite.cases import Case, Cases, diagnostic_of
 from formal.tools.generic import GenericOp
 from formal.tools.reader import Unmodelled, configuration
 
-_EXPECTED = re.compile(r"expected-error(?:-re)? *(?:@([+-]\d+|above|below))? *\{\{(.*)\}\}")
+_EXPECTED = re.compile(r"expected-error(?:-re)? *+(?:@([+-]\d{1,9}|above|below))? *\{\{(.{0,4000})\}\}")
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ def uses_in(paths: Iterable[Path], ops: Sequence[str], source: Source) -> tuple[
     unread: list[str] = []
     for path in paths:
         # Tests of the parser hold bytes that are no text on purpose.
-        content = path.read_bytes()
+        content = read_bytes(path)
         if not any(op.encode() in content for op in ops) or re.search(rb"XFAIL: *\*", content):
             continue
         text = read_text(path)
         parsed, errors = source.parse(text), _expected_errors(text)
         comments = " ".join(re.findall(r"//.*", text))
-        checked = frozenset(re.findall(r"\w+(?:[.:]+\w+)+|\bOp[A-Z]\w+", comments))
+        checked = frozenset(re.findall(r"\b\w++(?:[.:]+\w+)+|\bOp[A-Z]\w+", comments))
         uses += [Use(op, errors.get(op.line, ()), checked) for op in parsed.ops if op.name in ops]
         unread += [f"{path}:{error.line}: {error.text}" for error in parsed.errors if error.line not in errors]
     return uses, unread
@@ -74,14 +75,14 @@ def _rules_tested(model: Model, bits: int, errors: Sequence[str], cases: Sequenc
 def _expected_errors(text: str) -> dict[int, list[str]]:
     """By the line that each is expected on."""
     marks = [_EXPECTED.search(line) for line in text.split("\n")]
+    unmarked = [-1, *(index for index, mark in enumerate(marks) if mark is None), len(marks)]
     errors: dict[int, list[str]] = {}
     for index, mark in enumerate(marks):
         if mark is None:
             continue
-        if step := {"above": -1, "below": 1}.get(mark[1]):
-            while 0 <= index < len(marks) and marks[index]:
-                index += step
+        if mark[1] in ("above", "below"):
+            target = unmarked[bisect(unmarked, index) - (mark[1] == "above")]
         else:
-            index += int(mark[1] or 0)
-        errors.setdefault(index + 1, []).append(mark[2])
+            target = index + int(mark[1] or 0)
+        errors.setdefault(target + 1, []).append(mark[2])
     return errors

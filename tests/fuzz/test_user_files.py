@@ -174,6 +174,22 @@ def test_an_mlir_file_that_is_all_one_thing_gets_a_message(live, text):
     assert live.parse(text).errors
 
 
+@pytest.mark.parametrize(
+    "comment",
+    ["a" * 500_000, "expected-error" + " " * 500_000, f"expected-error @+{'9' * 5000} {{{{x}}}}"],
+    ids=["word", "spaces", "offset"],
+)
+def test_a_long_comment_does_not_hide_what_a_test_expects(saved, live, comment):
+    (use,), _ = uses_in([saved(f"{KERNEL}// {comment}")], [TF32], live)
+    assert use.errors == ["Relu not supported"]
+
+
+def test_each_of_many_marks_finds_the_op_below(saved, live):
+    marks = "// expected-error @below {{x}}\n" * 50_000
+    (use,), _ = uses_in([saved(KERNEL.replace("  // expected", f"{marks}// expected"))], [TF32], live)
+    assert len(use.errors) == 50_001
+
+
 @cache
 def model_of(name):
     return name in ("nvgpu.mma.sync", "nvvm.mma.sync") and bind(load_models()[name], newest_record().dialect)
