@@ -186,9 +186,11 @@ def _concurrently(work: Callable[[type[Op]], Judgement], ops: Sequence[type[Op]]
     pool = ThreadPoolExecutor(jobs)
     try:
         futures = [pool.submit(work, op) for op in ops]
-        wait(futures, return_when=FIRST_EXCEPTION)
-        for future in futures:
-            if future.done() and future.exception():
+        waiting = set(futures)
+        while waiting:
+            # A signal that lands on another thread does not end a wait, and only this thread can heed it.
+            done, waiting = wait(waiting, timeout=0.2, return_when=FIRST_EXCEPTION)
+            for future in filter(done.__contains__, futures):
                 future.result()
         return [future.result() for future in futures]
     finally:

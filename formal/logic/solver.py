@@ -14,6 +14,9 @@ from formal.logic.terms import Config, Field, Term
 STEP_LIMIT = 50_000_000
 _ASSIGNMENT = re.compile(r"\(\|?\$[^ ]+\s+(\(- \d+\)|\w+)\)")
 
+# Z3 would swallow Ctrl-C during a question, and put Python's handler back in a way that no longer ends a wait.
+z3.set_param("ctrl_c", False)
+
 
 class Undecided(FormalError):
     """Z3 answered `unknown`: neither an example nor a proof that there is none."""
