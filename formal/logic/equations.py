@@ -45,7 +45,7 @@ def equations(formula: Term) -> dict[str, Equation]:
             if may_be_absent(value) and not may_be_absent(equality.args[0]) and value.sort == "int":
                 # No integer equals an absent value, and the field's bounds must still be comparable with it.
                 value = choose(value.given, value, ABSENT)
-            reads = frozenset(fields_of(value) | fields_of(waived))
+            reads = frozenset([*fields_of(value), *fields_of(waived)])
             if name not in found and not depends_on(reads, name):
                 found[name] = Equation(value, waived, reads)
 

@@ -48,10 +48,11 @@ class Field:
 class Term:
     """An expression over fields. Combine conditions with `&`, `|` and `~`."""
 
-    __slots__ = ("args", "data", "op", "sort")
+    __slots__ = ("args", "data", "fields", "op", "sort")
 
     def __init__(self, op: str, sort: Sort, args: tuple[Term, ...] = (), data: Any = None) -> None:
         self.op, self.sort, self.args, self.data = op, sort, args, data
+        self.fields: Mapping[str, Field] | None = None
 
     def __bool__(self) -> bool:
         raise TypeError("a term has no truth value: write &, |, ~ and choose() for and, or, not and if")
@@ -208,9 +209,11 @@ def walk(term: Term) -> Iterator[Term]:
                 stack.append(arg)
 
 
-def fields_of(term: Term) -> dict[str, Field]:
+def fields_of(term: Term) -> Mapping[str, Field]:
     """The fields that a term reads, by name."""
-    return {node.data.name: node.data for node in walk(term) if node.op == "var"}
+    if term.fields is None:
+        term.fields = {node.data.name: node.data for node in walk(term) if node.op == "var"}
+    return term.fields
 
 
 def possible(term: Term) -> tuple[Value, ...] | None:

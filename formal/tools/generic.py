@@ -18,7 +18,8 @@ _LOCATION = re.compile(rf"loc\({_PLACE}\)")
 # A string that is never closed matches too, so that no part of a line is scanned twice.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 # The signs in `->` and in an affine set's comparisons are no brackets.
-_TOKEN = re.compile(rf"{_STRING}|->|(?<= )[<>]=|[(<\[{{}}\]>), ]")
+# Brackets with no others inside are one token, which saves most of the tokens of a type.
+_TOKEN = re.compile(rf"{_STRING}|->|(?<= )[<>]=|<[\w, .!#|?]*+>(?!=)|[(<\[{{}}\]>), ]")
 _PARENTHESES = re.compile(rf"{_STRING}|//.*|(?:= *)?(?<![\w.$@%^#!])loc\(|[()]")
 _CURRENT_OP = "see current operation: "
 
