@@ -180,6 +180,14 @@ class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True):
     # Only for the configurations that become lit tests.
     spelling: Spelling | None = None
 
+    @property
+    def failure(self) -> Failure | None:
+        """The verifier's crash, or what went wrong after it."""
+        if self.verdict == "crashed":
+            message, _, output = self.message.partition("\n")
+            return Failure("crash", message, output)
+        return self.trace.failure if self.trace else None
+
 
 class Observations(_Fact, frozen=True):
     """The probes of one op that matter, and a count of all."""

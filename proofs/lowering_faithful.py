@@ -1,54 +1,40 @@
 """What the real toolchain emits is what the map says: instruction, modifiers, immediates, operand order."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from formal.facts import Probe, Trace
+from formal.pipelines.base import Departure
 from formal.proofs.theorem import Behaviour, Fault, Theorem
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
-    same = lru_cache(maxsize=None)(seen.pipeline.same_instruction)
+    departure_of, expected_of = seen.pipeline.departure, seen.model.expected
     for probe in seen.legal:
         trace = probe.trace
-        if trace is None or (trace.failure and not trace.instruction):
-            continue
-        expected = seen.model.expected(probe.config)
-        if not same(expected.instruction, trace.instruction):
-            yield _fault(probe, trace, expected.instruction, trace.instruction or "nothing", ".")
-        elif expected.operands != trace.operands:
-            yield _fault(probe, trace, ", ".join(expected.operands), ", ".join(trace.operands), ", ")
-        elif (
-            expected.assembly and trace.assembly_command and not any(same(expected.assembly, a) for a in trace.assembly)
-        ):
-            nearest = max(trace.assembly, key=lambda text: _likeness(expected.assembly, text), default="")
-            yield _fault(probe, trace, expected.assembly, nearest or "nothing", ".", (trace.assembly_command, nearest))
+        has_output = trace and (trace.instruction or not trace.failure)
+        if trace and has_output and (departure := departure_of(expected_of(probe.config), trace)):
+            yield _fault(probe, trace, departure)
 
 
-def _likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one, other).ratio()
-
-
-def _fault(
-    probe: Probe,
-    trace: Trace,
-    expected: str,
-    got: str,
-    separator: str,
-    shown_by: tuple[str, str] | None = None,
-) -> Fault:
-    wanted, instead = _difference(tuple(expected.split(separator)), tuple(got.split(separator)), separator)
-    if separator != ".":
+def _fault(probe: Probe, trace: Trace, departure: Departure) -> Fault:
+    part, expected, got = departure
+    if part == "operands":
+        wanted, instead = _difference(expected, got, ", ")
         summary, group = f"the operands are wrong: {instead} in place of {wanted}", "operands"
     else:
+        got = got or "nothing"
+        wanted, instead = _difference(expected, got, ".")
         summary, group = f"{wanted} is lowered as {instead}", re.sub(r"\d+", "N", f"{wanted} as {instead}")
+    shown_by = (trace.assembly_command, departure.got) if part == "assembly" else None
     return Fault("wrong-output", f"wrong-output/{group}", summary, probe, expected, got, shown_by=shown_by)
 
 
 @lru_cache(maxsize=4096)
-def _difference(expected: Sequence[str], got: Sequence[str], separator: str) -> tuple[str, str]:
+def _difference(one: str, other: str, separator: str) -> tuple[str, str]:
+    expected, got = one.split(separator), other.split(separator)
     changes = [change for change in SequenceMatcher(None, expected, got).get_opcodes() if change[0] != "equal"]
     (_, start, _, got_start, _), (_, _, end, _, got_end) = changes[0], changes[-1]
     wanted, instead = expected[start:end], got[got_start:got_end]

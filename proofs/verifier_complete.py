@@ -6,6 +6,7 @@ to the map, so together they show that the real toolchain reaches each entry.
 
 from collections.abc import Iterator
 
+from formal.lang.derivation import is_derived
 from formal.proofs.theorem import Behaviour, Fault, Theorem
 from formal.tools.diagnostics import normalised
 
@@ -23,4 +24,4 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
             )
 
 
-THEOREM = Theorem("verifier-complete", counterexamples, lambda model: model.instruction is not None)
+THEOREM = Theorem("verifier-complete", counterexamples, lambda model: not is_derived(model))

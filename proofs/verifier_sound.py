@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from formal.facts import Failure, Probe
+from formal.facts import Probe
 from formal.lang.derivation import is_derived
 from formal.proofs.theorem import Behaviour, Fault, Theorem
 from formal.search.holes import accepting_holes, crashing_holes
@@ -28,7 +28,7 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     derived = is_derived(seen.model)
     subject = "a configuration" if derived else "a legal configuration"
     for probe in seen.legal:
-        if failure := _failure(probe):
+        if failure := probe.failure:
             mistyped = derived and failure.kind == "invalid-ir" and _MISTYPED.search(failure.message)
             consequence = f"is accepted, but {_CONSEQUENCES.get(failure.kind, failure.message)}"
             yield Fault(
@@ -48,15 +48,8 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
             yield from (_hole(seen, bits, probe) for probe in showing[bits])
 
 
-def _failure(probe: Probe) -> Failure | None:
-    if probe.verdict == "crashed":
-        message, _, output = probe.message.partition("\n")
-        return Failure("crash", message, output)
-    return probe.trace.failure if probe.trace else None
-
-
 def _hole(seen: Behaviour, bits: int, probe: Probe) -> Fault:
-    rules, failure = seen.model.rules_in(bits), _failure(probe)
+    rules, failure = seen.model.rules_in(bits), probe.failure
     names = "+".join(rule.name for rule in rules)
     if probe.verdict == "crashed":
         group, summary = f"verifier-crash/{names}", f"the verifier crashes on an op that breaks {names}"
@@ -77,7 +70,7 @@ def _hole(seen: Behaviour, bits: int, probe: Probe) -> Fault:
 def _never_compiled(seen: Behaviour) -> str:
     """Nothing holds of an op with no model for which the search found no working form, and no fault."""
     probes = seen.observations.probes
-    if not is_derived(seen.model) or any(_failure(p) or (p.trace and p.trace.target) for p in probes):
+    if not is_derived(seen.model) or any(p.failure or (p.trace and p.trace.target) for p in probes):
         return ""
     if any(probe.trace for probe in probes):
         return "it reaches valid LLVM IR, but no target took the types and values that were tried"

@@ -12,17 +12,7 @@ import formal
 from formal.checking.choice import EVERYTHING
 from formal.files import write_whole
 from formal.findings.known import SHIPPED, Known, KnownFile
-from formal.logic.where import BROKEN
 from formal.sources.record import shipped_releases
-
-# Before this release, a verifier's reads out of bounds end differently from run to run, and so does the search.
-FIRST_REPEATABLE = 20
-
-
-def known_where(finding: formal.Finding, release: int) -> str:
-    """A hole of many alternatives fits one run's probes too closely for a search that does not repeat."""
-    is_ragged = finding.where.startswith(f"{BROKEN} ") and " or " in finding.where
-    return finding.where.partition(" and ")[0] if is_ragged and release < FIRST_REPEATABLE else finding.where
 
 
 def main() -> None:
@@ -33,9 +23,7 @@ def main() -> None:
             if finding.kind == "inconsistent-model":
                 raise SystemExit(f"{finding.id} on LLVM {release} is the model's fault, and cannot be known")
             number = next((n for pattern, n in upstream.items() if fnmatchcase(finding.id, pattern)), None)
-            entry = Known(
-                finding.id, finding.op, finding.kind, known_where(finding, release), (), number, finding.intrinsics
-            )
+            entry = Known(finding.id, finding.op, finding.kind, finding.where, (), number, finding.intrinsics)
             releases.setdefault(entry, []).append(release)
     entries = [msgspec.structs.replace(entry, releases=tuple(numbers)) for entry, numbers in releases.items()]
     entries.sort(key=lambda entry: (entry.id, entry.releases))

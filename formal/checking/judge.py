@@ -10,12 +10,13 @@ from formal.checking.mistakes import refuse_mistakes
 from formal.checking.report import Intrinsics, OpReport, Status, TheoremResult
 from formal.checking.targets import observed_on, restricted
 from formal.errors import ToolError
-from formal.facts import Entry, Observations, Probe
+from formal.facts import Entry, Observations
 from formal.findings.finding import Finding
 from formal.findings.grouping import Group, findings_of, group_faults
 from formal.findings.known import KnownFindings
 from formal.lang.model import Model
 from formal.logic.solver import Solver, Undecided
+from formal.logic.terms import Config
 from formal.proofs import OBSERVED, PROVED, verifier_sound
 from formal.proofs.target_floors import FLOOR_TOO_LOW
 from formal.proofs.theorem import Behaviour, Fault, Specification, Theorem
@@ -75,6 +76,8 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
         return Judgement(report, tuple(findings_of(groups, None)), spec, None, tuple(groups))
 
     seen, observed, observed_groups = _confirmed(spec, observations, known, replay)
+    if any(group.known is None for group in observed_groups):
+        source.vouch()
     report = OpReport(
         model.name,
         model.key,
@@ -137,15 +140,19 @@ def _confirmed(
     spec: Specification, observations: Observations, known: KnownFindings, replay: Replay | None
 ) -> tuple[Behaviour, _Outcome, list[Group]]:
     """Judge the observations, after each finding's reproducer has shown its fault on its own."""
+    repeated: set[Config] = set()
     for _ in range(_MOST_REPLAY_ROUNDS):
         seen = Behaviour(spec, observations)
         outcome = _state(OBSERVED, seen, spec.model, "held")
         groups = group_faults(spec.model, _without_echoes(outcome.faults), known)
-        shown = [group.shown for group in groups]
-        unconfirmed: list[Probe] = [p for fault in shown if (p := fault.probe) and not (p.alone or fault.trial)]
+        shown = [(probe, group) for group in groups if (probe := group.shown.probe) and not group.shown.trial]
+        # These would fail the run, so a tool that crashes by chance must not get them through.
+        crashes = {p.config for p, group in shown if group.shown.kind == "crash" and not group.known} - repeated
+        unconfirmed = {p.config: p for p, _ in shown if not p.alone or p.config in crashes}
         if replay is None or not unconfirmed:
             return seen, outcome, groups
-        replayed = {probe.config: replace(replay(probe), trials=probe.trials) for probe in unconfirmed}
+        repeated |= crashes
+        replayed = {c: replace(replay(p, c in crashes), trials=p.trials) for c, p in unconfirmed.items()}
         observations = replace(observations, probes=tuple(replayed.get(p.config, p) for p in observations.probes))
     raise ToolError(f"the tools keep answering differently for {spec.model.name} alone than in a batch")
 

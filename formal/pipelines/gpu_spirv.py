@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 from textwrap import indent
 
@@ -12,11 +13,13 @@ from formal.logic.terms import Config
 from formal.pipelines.base import Pipeline
 from formal.pipelines.filecheck import ANYTHING, literal, steps_to
 from formal.pipelines.llvm_stages import Passes
+from formal.pipelines.offsets import TRANSPOSED, Offsets
+from formal.pipelines.packs import functions_in, run_packed
 from formal.pipelines.spirv import Procedure, Spirv
 from formal.pipelines.spirv_stages import PerModule
-from formal.pipelines.spirv_text import GenericOp, generic_ops, operand_names
+from formal.pipelines.spirv_text import SpirvOp, operand_names, spirv_ops
 from formal.tools.process import Completed
-from formal.tools.stages import Passage, run_chain, shell_command
+from formal.tools.stages import shell_command
 from formal.tools.toolchain import Toolchain
 from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Parameter, Writer
 
@@ -45,7 +48,14 @@ class _Convert(PerModule):
         return self.by_name(_LOWERED.findall(done.stdout))
 
     def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        return Passes(self.tool, self.arguments, self.op, must_remove=False).blame(done, self.chunks(given))
+        return self._passes.blame(done, self.chunks(given))
+
+    def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None]:
+        return self._passes.sift(tools, given)
+
+    @property
+    def _passes(self) -> Passes:
+        return Passes(self.tool, self.arguments, self.op, must_remove=False)
 
 
 class GpuToSpirv(Pipeline):
@@ -77,12 +87,12 @@ class GpuToSpirv(Pipeline):
     ) -> list[Trace | None]:
         stage = _Convert(op=writer.model.definition.name)
         traces: list[Trace | None] = [None] * len(configs)
-        for index, passage in _converted(tools, writer, configs).items():
-            output = "".join(passage.outputs)
-            ops = generic_ops(output)
+        command = shell_command([stage])
+        for index, output, failure in _converted(tools, writer, configs, share=not thorough):
+            ops = spirv_ops(output)
             traces[index] = Trace(
-                command=shell_command([stage]),
-                failure=passage.failure,
+                command=command,
+                failure=failure,
                 instruction=ops[-1].name if ops else "",
                 operands=operand_names([*_operands(output, ops, writer.parameters(configs[index]))] if ops else []),
                 line=ops[-1].line if ops and len(configs) == 1 else "",
@@ -90,30 +100,47 @@ class GpuToSpirv(Pipeline):
         return traces
 
     def steps(self, tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
-        outputs = {configs[i]: "".join(passage.outputs) for i, passage in _converted(tools, writer, configs).items()}
-        return {c: steps_to(ops[-1].line, text) for c, text in outputs.items() if (ops := generic_ops(text))}
+        outputs = {configs[index]: output for index, output, _ in _converted(tools, writer, configs, share=True)}
+        return {c: steps_to(ops[-1].line, text) for c, text in outputs.items() if (ops := spirv_ops(text))}
 
 
-def _converted(tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[int, Passage]:
-    kernels = Writer(writer.model, _KERNEL)
-    units = {index: _module(kernels.function(config, f"{FUNCTION}{index}")) for index, config in enumerate(configs)}
-    return run_chain(tools, [_Convert(op=writer.model.definition.name)], Module(units))
+def _converted(
+    tools: Toolchain, writer: Writer, configs: Sequence[Config], share: bool
+) -> Iterator[tuple[int, str, Failure | None]]:
+    """Each configuration's position, and its lowered function or its failure."""
+    kernels, stages = Writer(writer.model, _KERNEL), [_Convert(op=writer.model.definition.name)]
+    functions = [kernels.function(config, f"{FUNCTION}{index}") for index, config in enumerate(configs)]
+    for pack, passage in run_packed(tools, stages, functions, _module, share):
+        lowered = functions_in(pack, "".join(passage.outputs))
+        yield from ((index, lowered.get(index, ""), passage.failure) for index in pack)
 
 
 def _module(kernel: str) -> str:
     return f"gpu.module @kernels attributes {{spirv.target_env = {_ENVIRONMENT}}} {{\n{indent(kernel, '  ')}}}\n"
 
 
+@cache
 def _op_name(opcode: str) -> str:
     """The dialect has a vendor's name in front, where the grammar has it at the end."""
     return re.sub(r"^Op(\w+?)(KHR|NV|EXT)?$", lambda m: ".".join(filter(None, ("spirv", m[2], m[1]))), opcode)
 
 
-def _operands(function: str, ops: Sequence[GenericOp], parameters: Sequence[Parameter]) -> Iterator[Parameter | str]:
+def _operands(function: str, ops: Sequence[SpirvOp], parameters: Sequence[Parameter]) -> Iterator[Parameter | str]:
     arguments = re.findall(r"(%arg\d+): ", function)
     known: dict[str, Parameter | str] = dict(zip(arguments, parameters, strict=False))
+    offsets = Offsets(arguments)
     for op in ops:
-        if (bits := re.fullmatch(r"s?i(\d+)", "".join(op.outputs))) and "value" in op.attributes:
+        if op.name == "spirv.IAdd":
+            offsets.sum(op.result, op.operands)
+        elif op.name == "spirv.IMul":
+            constants = (
+                int(value) for value in map(known.get, op.operands) if isinstance(value, str) and value.isdecimal()
+            )
+            offsets.product(op.result, op.operands, next(constants, None))
+        elif op.name == "spirv.AccessChain" and op.operands and offsets.is_transposed(op.operands[-1], parameters):
+            known[op.result] = TRANSPOSED
+        bits = re.fullmatch(r"s?i(\d{1,3})", "".join(op.outputs))
+        if bits and re.fullmatch(r"-?\d{1,40}", op.attributes.get("value", "")):
             known[op.result] = str(int(op.attributes["value"]) % 2 ** int(bits[1]))
     yield from (known.get(value, COMPUTED.data) for value in ops[-1].operands)
     cases = [case for value in ops[-1].attributes.values() for case in value.split("|")]

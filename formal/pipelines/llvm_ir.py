@@ -1,11 +1,12 @@
 """Finds the call in a probe's LLVM IR, and traces its operands back to the op's own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, takewhile
 
+from formal.pipelines.offsets import TRANSPOSED, Offsets
 from formal.writer import Parameter
 
 # Where a value comes from: an operand and the indices into it, or a constant with no indices.
@@ -19,6 +20,7 @@ _DEEPEST = 50
 _INDICES = re.compile(r"(?:i\d+ )?\d{1,9}(?:, \d{1,9})*")
 # Of an aggregate. Putting one inside another can double them with each line.
 _MOST_PIECES = 4096
+_MOST_PARAMETERS = 256
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
 ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"
@@ -50,7 +52,11 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     def origin(value: str) -> Origin:
         return origins.get(value) or ("computed" if value.startswith("%") else value, ())
 
-    for name, opcode, rest in _STATEMENT.findall(function):
+    statements = _STATEMENT.findall(function)
+    origins |= dict.fromkeys(
+        _transposed(statements, parameters) if "getelementptr" in function else (), (TRANSPOSED, ())
+    )
+    for name, opcode, rest in statements:
         # Without its metadata. Inline assembly may have the same signs.
         rest = rest if opcode == "call" else rest.partition(", !")[0]
         if opcode in ("extractvalue", "extractelement"):
@@ -79,6 +85,20 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     runs = groupby(written, key=lambda value: not value.startswith("%") or value in inputs)
     passed = tuple(value for whole, run in runs for value in (run if whole else [""]))
     return Call(instruction, (*_names(operands), *shuffled), line, passed)
+
+
+def _transposed(statements: Sequence[tuple[str, str, str]], parameters: Sequence[Parameter]) -> Iterator[str]:
+    # A memref is passed as several values, and whatever no statement defines is one of those.
+    defined = {name for name, _, _ in statements}
+    offsets = Offsets(takewhile(lambda name: name not in defined, map("%{}".format, range(_MOST_PARAMETERS))))
+    for name, opcode, rest in statements:
+        values = _values(rest) if opcode in ("add", "mul", "getelementptr") else []
+        if opcode == "add":
+            offsets.sum(name, values)
+        elif opcode == "mul":
+            offsets.product(name, values, next((int(v) for v in values if re.fullmatch(r"-?\d{1,20}", v)), None))
+        elif values and offsets.is_transposed(values[-1], parameters):
+            yield name
 
 
 def _values(arguments: str) -> list[str]:

@@ -32,7 +32,7 @@ class _MlirStage(Stage):
     def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None]:
         """Each probe is a file of its own, followed by one that does not parse and so ends its diagnostics."""
         text = "".join(f"{given.only([i]).text}\n// -----\nsentinel\n// -----\n" for i in given.units)
-        done = tools.run(self.tool, [*self.arguments, "--split-input-file", "-o", "/dev/null"], text)
+        done = tools.attempt(self.tool, [*self.arguments, "--split-input-file", "-o", "/dev/null"], text)
         *said, last = _SENTINEL_ERROR.split(done.stderr)
         verdicts = {index: self.complaint(part) for index, part in zip(given.units, said, strict=False)}
         if len(said) < len(given.units):
@@ -59,6 +59,10 @@ class Passes(_MlirStage):
     def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
         errors = {} if done.crashed else mlir_errors(done.stderr, given)
         return {index: _mlir_failure(message, self.op) for index, message in errors.items()}
+
+    def is_doubtful(self, failure: Failure) -> bool:
+        """A pass that builds ill-typed IR may have read out of bounds, which ends as the heap has it."""
+        return failure.kind == "invalid-ir"
 
     def inspect(self, output: str, done: Completed) -> Failure | None:
         if self.must_remove and self.op in output:

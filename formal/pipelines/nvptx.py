@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from formal.facts import Entry, Failure
 from formal.lang.derivation import is_derived
@@ -91,6 +92,8 @@ class Nvptx(LlvmPipeline):
         return f"{sm}+ptx{max(int(target.ptx[3:]) for target in known)}"
 
     def same_instruction(self, expected: str, emitted: str) -> bool:
+        if expected == emitted:
+            return True
         if expected.startswith("llvm."):
             # An overloaded intrinsic's name ends in the address spaces of its pointers.
             return expected == re.sub(r"(\.p\d+)+$", "", emitted)
@@ -127,6 +130,7 @@ class Nvptx(LlvmPipeline):
         return [translate]
 
 
+@lru_cache(maxsize=4096)
 def _canonical(opcode: str) -> tuple[list[str], list[str]]:
     """ptxas takes the other qualifiers in any order."""
     parts = opcode.split(".")

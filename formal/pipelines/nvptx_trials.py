@@ -162,7 +162,7 @@ class Bench:
     def _run(self, stage: Stage, text: str) -> Completed:
         if (stage, text) not in self._done:
             self._done[stage, text] = done = self._tools.run(stage.tool, stage.arguments, text)
-            if done.killed:
+            if done.starved:
                 raise self._tools.broken(stage.tool, f"process {self._writer.model.name} for another target", done)
         return self._done[stage, text]
 

@@ -9,14 +9,16 @@ from formal.facts import Entry, Failure, Trace
 from formal.logic.terms import Config
 from formal.pipelines.base import Pipeline
 from formal.pipelines.filecheck import literal
+from formal.pipelines.packs import functions_in, run_packed
 from formal.pipelines.spirv_binary import decode
 from formal.pipelines.spirv_grammar import Grammar
 from formal.pipelines.spirv_stages import BYTES, Deserialize, Serialize, Validate, empty_binary
-from formal.pipelines.spirv_text import GenericOp, generic_ops, operand_names
+from formal.pipelines.spirv_text import SpirvOp, operand_names, spirv_ops
 from formal.tools.locate import spirv_grammar
-from formal.tools.stages import Passage, Stage, run_chain, shell_command
-from formal.tools.toolchain import Toolchain
-from formal.writer import FUNCTION, Frame, Module, Writer
+from formal.tools.process import Completed
+from formal.tools.stages import Passage, Stage, shell_command
+from formal.tools.toolchain import Toolchain, repeated
+from formal.writer import FUNCTION, Frame, Module, Parameter, Writer
 
 _CAPABILITIES = ("Shader", "Linkage", "VulkanMemoryModel", "VariablePointers")
 # What a function's text calls for besides. Only a release that knows a type's capabilities accepts the type.
@@ -87,25 +89,27 @@ class Spirv(Pipeline):
         validates = tools.once("spirv-val is recent", lambda: _validator_is_recent(tools))
         stages = [Serialize(), *[Validate()] * validates, Deserialize()]
         functions = [writer.function(config, f"{FUNCTION}{index}") for index, config in enumerate(configs)]
-        passages = run_chain(tools, stages, Module(dict(enumerate(map(_module, functions)))))
+        listing = f"{shell_command(stages[:1])} | spirv-dis -"
         traces: list[Trace | None] = [None] * len(configs)
-        for index, passage in passages.items():
-            written = generic_ops(functions[index])[-1]
-            failure, command = _failure(stages, passage, written)
-            skipped = "" if validates else "spirv-val is too old for cooperative matrices of bf16"
-            if failure and failure.kind == "illegal-spirv" and _UNDECLARED.search(failure.message):
-                failure, skipped = None, f"the module around {writer.model.name} lacks a capability that it needs"
+        for pack, passage in run_packed(tools, stages, functions, _module, share=not thorough):
             binary = passage.outputs[0].encode(BYTES) if passage.outputs else b""
-            types = _named_types(writer, written)
-            opcode, operands = decode(_grammar(tools), binary, writer.parameters(configs[index]), types)
-            traces[index] = Trace(
-                command=command if failure else f"{shell_command(stages[:1])} | spirv-dis -",
-                failure=failure,
-                instruction=opcode,
-                operands=operand_names(operands),
-                skipped=skipped,
-                line=_disassembled(tools, binary, opcode) if len(configs) == 1 and not failure else "",
-            )
+            decoded = dict(zip(pack, decode(_grammar(tools), binary), strict=False))
+            read_back = {} if passage.failure else functions_in(pack, passage.outputs[-1])
+            for index in pack:
+                written, parameters = spirv_ops(functions[index])[-1], writer.parameters(configs[index])
+                failure, command = _failure(stages, passage, written, read_back.get(index, ""))
+                skipped = "" if validates else "spirv-val is too old for cooperative matrices of bf16"
+                if failure and failure.kind == "illegal-spirv" and _UNDECLARED.search(failure.message):
+                    failure, skipped = None, f"the module around {writer.model.name} lacks a capability that it needs"
+                opcode, operands = decoded.get(index, ("", []))
+                traces[index] = Trace(
+                    command=command if failure else listing,
+                    failure=failure,
+                    instruction=opcode,
+                    operands=_named(operands, parameters, _named_types(writer, written)),
+                    skipped=skipped,
+                    line=_disassembled(tools, binary, opcode) if len(configs) == 1 and not failure else "",
+                )
         return traces
 
 
@@ -122,12 +126,12 @@ def _module(function: str) -> str:
     return f"spirv.module Logical Vulkan requires {_requirements(function)} {{\n{indent(function, '  ')}}}\n"
 
 
-def _failure(stages: Sequence[Stage], passage: Passage, written: GenericOp) -> tuple[Failure | None, str]:
+def _failure(stages: Sequence[Stage], passage: Passage, written: SpirvOp, read_back: str) -> tuple[Failure | None, str]:
     """What went wrong, if anything did, and the command that shows it."""
     if passage.failure:
         failed = stages[len(passage.outputs)]
         return passage.failure, shell_command([stages[0], failed] if passage.outputs else [failed])
-    read = generic_ops(passage.outputs[-1])[-1:]
+    read = spirv_ops(read_back)[-1:]
     facts = read[0].facts if read else []
     if facts == written.facts:
         return None, ""
@@ -137,7 +141,14 @@ def _failure(stages: Sequence[Stage], passage: Passage, written: GenericOp) -> t
     return Failure("wrong-output", message, read[0].line if read else ""), shell_command([stages[0], stages[-1]])
 
 
-def _named_types(writer: Writer, written: GenericOp) -> dict[str, str]:
+def _named(operands: Sequence[int | str], parameters: Sequence[Parameter], types: Mapping[str, str]) -> tuple[str, ...]:
+    given = dict(enumerate(parameters))
+    return operand_names(
+        [types.get(o, o) if isinstance(o, str) else given.get(o, "a further parameter") for o in operands]
+    )
+
+
+def _named_types(writer: Writer, written: SpirvOp) -> dict[str, str]:
     """The types that an instruction may have as operands: the results', and those in attributes."""
     attributes = {text: name for name, text in written.attributes.items() if text.startswith("!")}
     return attributes | {text: result.name for result, text in zip(writer.model.results, written.outputs, strict=False)}
@@ -155,13 +166,16 @@ def _grammar(tools: Toolchain) -> Grammar:
 def _validator_is_recent(tools: Toolchain) -> bool:
     """False for a working validator that would refuse the wrapper module, or cannot take a folder."""
     stage, valid = Validate(), empty_binary()
-    if (done := stage.run(tools, Module({0: valid}))).status != 0:
+
+    def validated(*binaries: str) -> Completed:
+        return repeated(lambda: stage.run(tools, Module(dict(enumerate(binaries)))))
+
+    if (done := validated(valid)).status != 0:
         raise tools.broken(stage.tool, "validate an empty module", done)
     # Without its last instruction, the module has no memory model.
-    cut = Module({0: valid[:-12]})
-    if (done := stage.run(tools, cut)).status == 0 or not stage.blame(done, cut):
+    if (done := validated(valid[:-12])).status == 0 or not stage.blame(done, Module({0: ""})):
         raise tools.broken(stage.tool, "refuse a module that is cut off", done)
-    return stage.run(tools, Module({0: _NEWEST, 1: valid})).status == 0
+    return validated(_NEWEST, valid).status == 0
 
 
 DIALECT_FILES = {"spirv": ("mlir/Dialect/SPIRV/IR/SPIRVOps.td",)}

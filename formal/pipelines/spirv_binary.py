@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 
 from formal.pipelines.spirv_grammar import Grammar, Opcode
-from formal.writer import Parameter
 
 MAGIC = struct.pack("<I", 0x07230203)
 _HEADER_WORDS = 5
@@ -13,21 +12,17 @@ _LONGEST_TYPE = 1000
 _MOST_CONSTANT_WORDS = 4
 _USES = {"0": "MatrixA", "1": "MatrixB", "2": "MatrixAcc"}
 # What stands around the probed instruction in its function.
-_FRAME = ("OpFunction", "OpFunctionParameter", "OpLabel", "OpReturn", "OpFunctionEnd")
+_FRAME = ("OpLabel", "OpReturn")
 
 
-def decode(
-    grammar: Grammar, binary: bytes, parameters: Sequence[Parameter], types: Mapping[str, str]
-) -> tuple[str, list[Parameter | str]]:
-    """The opcode of the function's last instruction, and its operands; no opcode if the binary has none.
+def decode(grammar: Grammar, binary: bytes) -> Iterator[tuple[str, list[int | str]]]:
+    """The opcode of each function's last instruction, and its operands; no opcode if the function has none.
 
-    An operand is a parameter, a constant's value, a bit of a mask or a literal. A type is written as MLIR
-    does, or by the name that it has in `types`.
+    An operand is a parameter's position, or as text a constant's value, a bit of a mask, a literal or a type.
     """
-    known: dict[int, Parameter | str] = {}
-    waiting = iter(parameters)
+    known: dict[int, int | str] = {}
     last: tuple[Opcode, Sequence[int]] | None = None
-    inside = False
+    parameters = 0
     for opcode, words in _instructions(grammar, binary):
         name = opcode.opname
         if name.startswith("OpType") and words:
@@ -35,15 +30,14 @@ def decode(
         elif name.startswith("OpConstant") and len(words) >= 2:
             number = sum(word << 32 * place for place, word in enumerate(words[2 : 2 + _MOST_CONSTANT_WORDS]))
             known[words[1]] = "1" if name == "OpConstantTrue" else str(number)
+        elif name == "OpFunction":
+            last, parameters = None, 0
         elif name == "OpFunctionParameter" and len(words) == 2:
-            known[words[1]] = next(waiting, "a further parameter")
-        elif inside and name not in _FRAME:
+            known[words[1]], parameters = parameters, parameters + 1
+        elif name == "OpFunctionEnd":
+            yield (last[0].opname, list(_operands(grammar, *last, known))) if last else ("", [])
+        elif name not in _FRAME:
             last = opcode, words
-        inside |= name == "OpFunction"
-    if last is None:
-        return "", []
-    operands = _operands(grammar, *last, known)
-    return last[0].opname, [types.get(value, value) if isinstance(value, str) else value for value in operands]
 
 
 def _instructions(grammar: Grammar, binary: bytes) -> Iterator[tuple[Opcode, Sequence[int]]]:
@@ -55,7 +49,7 @@ def _instructions(grammar: Grammar, binary: bytes) -> Iterator[tuple[Opcode, Seq
         start += length
 
 
-def _type(grammar: Grammar, name: str, words: Sequence[int], known: Mapping[int, Parameter | str]) -> str:
+def _type(grammar: Grammar, name: str, words: Sequence[int], known: Mapping[int, int | str]) -> str:
     def scope(word: int) -> str:
         value = str(known.get(word))
         return grammar.case("Scope", int(value)) if value.isdecimal() else value
@@ -82,8 +76,8 @@ def _type(grammar: Grammar, name: str, words: Sequence[int], known: Mapping[int,
 
 
 def _operands(
-    grammar: Grammar, opcode: Opcode, words: Sequence[int], known: Mapping[int, Parameter | str]
-) -> Iterator[Parameter | str]:
+    grammar: Grammar, opcode: Opcode, words: Sequence[int], known: Mapping[int, int | str]
+) -> Iterator[int | str]:
     for place, word in enumerate(words):
         slot = opcode.operands[min(place, len(opcode.operands) - 1)] if opcode.operands else None
         if slot is None or (place >= len(opcode.operands) and slot.quantifier != "*"):

@@ -47,7 +47,7 @@ class PerModule(Stage):
 
     def run(self, tools: Toolchain, given: Module) -> Completed:
         split = ["--split-input-file"] * (len(given.units) > 1)
-        return tools.run(self.tool, [*self.arguments, *split], self.input(given))
+        return tools.attempt(self.tool, [*self.arguments, *split], self.input(given))
 
     def input(self, given: Module) -> str | bytes:
         return self.chunks(given).text
@@ -100,12 +100,12 @@ class Validate(Stage):
 
     def run(self, tools: Toolchain, given: Module) -> Completed:
         if len(given.units) == 1:
-            return tools.run(self.tool, self.arguments, given.text.encode(BYTES))
+            return tools.attempt(self.tool, self.arguments, given.text.encode(BYTES))
         try:
             with TemporaryDirectory() as folder:
                 for index, binary in given.units.items():
                     Path(folder, f"{index}.spv").write_bytes(binary.encode(BYTES))
-                return tools.run(self.tool, [folder])
+                return tools.attempt(self.tool, [folder])
         except OSError as error:
             raise ToolError(f"cannot write the binaries for {self.tool}: {error}") from error
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from formal.tools import generic
+from formal.tools.generic import GenericOp, ops_in
 from formal.writer import Parameter
 
 _ENUM = re.compile(r"#[\w.]+<([\w| ]*)>")
@@ -12,7 +12,7 @@ _UNSIGNED = re.compile(r"(?<![a-wyz])ui(?=\d)")
 
 
 @dataclass(frozen=True)
-class GenericOp:
+class SpirvOp:
     name: str
     result: str
     operands: tuple[str, ...]
@@ -30,9 +30,9 @@ class GenericOp:
         return [self.name, *attributes, *types, *(f"result type {text}" for text in self.outputs)]
 
 
-def generic_ops(text: str) -> list[GenericOp]:
+def spirv_ops(text: str) -> list[SpirvOp]:
     """The ops that have no regions, but for the return. SPIR-V does not tell signless from unsigned, nor does this."""
-    return [_op(op) for op in generic.ops_in(text) if not op.name.lower().endswith(".return")]
+    return [_op(op) for op in ops_in(text) if not op.name.lower().endswith(".return")]
 
 
 def operand_names(values: Sequence[Parameter | str]) -> tuple[str, ...]:
@@ -48,11 +48,11 @@ def operand_names(values: Sequence[Parameter | str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _op(op: generic.GenericOp) -> GenericOp:
+def _op(op: GenericOp) -> SpirvOp:
     values = zip(op.attributes, map(_value, _signless(op.attributes.values())), strict=True)
     attributes = {name: value for name, value in values if value}
     inputs, outputs = _signless(op.operand_types), _signless(op.result_types)
-    return GenericOp(op.name, op.results, op.operands, attributes, inputs, outputs, op.text)
+    return SpirvOp(op.name, op.results, op.operands, attributes, inputs, outputs, op.text)
 
 
 def _signless(texts: Iterable[str]) -> tuple[str, ...]:

@@ -1,9 +1,9 @@
 """The search of one op's space: whole if it is small, else guided by the rules and by what is accepted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from random import Random
 
 from formal.errors import UsageError
@@ -17,6 +17,7 @@ from formal.search.boundaries import Boundaries
 from formal.search.holes import accepting_holes, crashing_holes, refusals_of
 from formal.search.neighbours import Neighbours
 from formal.search.prober import Prober
+from formal.search.screening import mispredicted, telling
 from formal.search.variety import plainness, varied
 from formal.tools.diagnostics import normalised
 from formal.tools.toolchain import Toolchain
@@ -37,6 +38,11 @@ class Effort:
     whole_space: int = 5_000
     legal: int = 25_000
     legal_sample: int = 1_000
+    # Further legal ones, which are run and mostly not kept: of a finite space, of an infinite one at its probe
+    # values, and a sample if there are more still.
+    screened_finite: int = 200_000
+    screened_infinite: int = 25_000
+    screened_sample: int = 2_000
     all_witnesses: int = 1_500
     witness_sample: int = 150
     random_sample: int = 500
@@ -45,24 +51,31 @@ class Effort:
     witnesses_followed: int = 6
     hole_members: int = 8
 
-    @staticmethod
-    def around(sample: int) -> "Effort":
+    def around(self, sample: int) -> "Effort":
         """A small search, in proportion to a sample of legal configurations."""
-        return Effort(
+        return replace(
+            self,
             whole_space=2 * sample,
             legal=2 * sample,
             legal_sample=sample,
             all_witnesses=sample // 2,
             witness_sample=sample // 2,
             random_sample=sample,
-            wide_neighbours=4 * sample,
+            wide_neighbours=min(self.wide_neighbours // 10, 100 * sample),
             near_neighbours=sample,
             hole_members=2,
         )
 
 
 # Splitting the input costs over ten times as much for each probe.
-_SPLIT_EFFORT = Effort(all_witnesses=300, witness_sample=100, wide_neighbours=12_000, near_neighbours=4_000)
+_SPLIT_EFFORT = Effort(
+    screened_infinite=200,
+    screened_sample=100,
+    all_witnesses=300,
+    witness_sample=100,
+    wide_neighbours=12_000,
+    near_neighbours=4_000,
+)
 
 
 @dataclass(frozen=True)
@@ -81,10 +94,10 @@ class Search:
         self._prober = Prober(tools, model, progress)
         self._effort = _SPLIT_EFFORT if self._prober.verifier.mode.split else Effort()
         if model.sample:
-            self._effort = Effort.around(model.sample)
+            self._effort = self._effort.around(model.sample)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
         self._fields = model.space.fields
-        self._random = Random(model.name)
+        self._screened: list[Config] = []
 
     def run(self) -> Observations:
         everything = self._listing(lift(True), widest=_WIDEST)
@@ -104,15 +117,26 @@ class Search:
         else:
             self._prober.verify(varied(self._fields, whole)[0])
         self._follow()
-        complete = whole is not None and not everything.sampled and not self._prober.avoided
+        if whole is None:
+            self._screen()
+        complete = whole is not None and not everything.sampled and not self._left_out
         return self._observations("exhaustive" if complete else "guided")
 
     def alone(self, probe: Probe) -> Probe:
-        return self._prober.alone(probe.config, self._target(probe.config) if probe.trace else None)
+        target = self._target(probe.config) if probe.trace or not self._model.broken(probe.config) else None
+        return self._prober.alone(probe.config, target, was_accepted=probe.verdict == "accepted")
 
     def one(self, config: Config) -> Probe:
         """Run one configuration as far down the pipeline as it gets."""
         return self._prober.alone(config, self._target(config))
+
+    @property
+    def _left_out(self) -> int:
+        return len(self._prober.avoided | self._prober.erratic)
+
+    def _random(self, purpose: object) -> Random:
+        """Each choice has its own numbers, so that a change in one leaves the others as they are."""
+        return Random(f"{self._model.name} {purpose}")
 
     def _listing(
         self, formula: Term, extra: dict[str, tuple[Value, ...]] | None = None, widest: int = _WIDEST
@@ -121,10 +145,10 @@ class Search:
 
     def _draws(self, formula: Term, count: int, extra: dict[str, tuple[Value, ...]] | None = None) -> list[Config]:
         """Varied solutions, mostly of those that no release may refuse: a refusal of the others shows nothing."""
-        optional = self._model.may_reject
-        binding = [] if optional.op == "const" else self._listing(formula & ~optional, extra).draws(count, self._random)
+        optional, random = self._model.may_reject, self._random(count)
+        binding = [] if optional.op == "const" else self._listing(formula & ~optional, extra).draws(count, random)
         binding = binding[: count * 3 // 4]
-        return list(dict.fromkeys([*binding, *self._listing(formula, extra).draws(count - len(binding), self._random)]))
+        return list(dict.fromkeys([*binding, *self._listing(formula, extra).draws(count - len(binding), random)]))
 
     @cached_property
     def _legal(self) -> tuple[list[Config], int]:
@@ -159,11 +183,17 @@ class Search:
             if found is None:
                 found = self._draws(formula, effort.witness_sample, self._probe_values)
             witnesses += found or self._solved(formula)
+        # These come first, so that a crash is put down to as few rules as possible.
         self._prober.verify(self._shuffled(witnesses))
         accepted_first = sorted(legal[:representatives], key=lambda config: not self._is_accepted(config))
-        self._verify_some(map(neighbours.wide, [*accepted_first, *legal[representatives:]]), effort.wide_neighbours)
-        self._verify_some(map(neighbours.near, legal), effort.near_neighbours)
-        self._prober.verify(everything.draws(effort.random_sample, self._random))
+        offered = {*legal, *witnesses}
+        wide = _unseen(
+            map(neighbours.wide, [*accepted_first, *legal[representatives:]]), offered, effort.wide_neighbours
+        )
+        near = _unseen(map(neighbours.near, legal), offered, effort.near_neighbours)
+        self._prober.verify(
+            self._shuffled([*wide, *near, *everything.draws(effort.random_sample, self._random("any"))])
+        )
         self._simplify_witnesses(neighbours)
         expanded: set[tuple[str, int]] = set()
         while fresh := [hole for hole in self._holes() if hole not in expanded]:
@@ -173,7 +203,7 @@ class Search:
     def _witnesses(self, boundaries: Boundaries, among: dict[int, list[Config]]) -> dict[int, list[Config]]:
         """For each rule's bit, those of the configurations that are its negative tests."""
         answers, seen = self._prober.answers, self._prober.seen
-        unrelated = refusals_of(Probe(c, *answers[c]) for verdict in seen for c in seen[verdict].get(0, []))
+        unrelated = refusals_of(self._probe(c) for verdict in seen for c in seen[verdict].get(0, []))
         chosen = {}
         for index, rule in enumerate(self._model.rules):
             tried = (c for c in among.get(1 << index, []) if c in answers)
@@ -194,14 +224,10 @@ class Search:
                 ]
             self._prober.verify(chain.from_iterable(best.values()))
 
-    def _verify_some(self, groups: Iterable[Iterator[Config]], budget: int) -> None:
-        unseen = (config for config in chain.from_iterable(groups) if config not in self._prober.answers)
-        self._prober.verify(self._shuffled(dict.fromkeys(islice(unseen, budget))))
-
     def _shuffled(self, configs: Iterable[Config]) -> list[Config]:
         """Varied early waves show which configurations crash before many of them are run."""
         shuffled = list(configs)
-        front = self._random.sample(shuffled, min(len(shuffled), 2048))
+        front = self._random("order").sample(shuffled, min(len(shuffled), 2048))
         return list(dict.fromkeys([*front, *shuffled]))
 
     def _around(self, neighbours: Neighbours, verdict: str, bits: int) -> Iterator[Config]:
@@ -232,14 +258,12 @@ class Search:
         return self._best_target if self._model.broken(config) else self._model.floor(config)
 
     def _follow(self) -> None:
-        prober, expected = self._prober, self._model.expected
+        prober = self._prober
         accepted, representatives = varied(self._fields, prober.seen["accepted"].get(0, []))
         if len(accepted) <= _FEW:
             prober.follow_anyway(accepted, self._target)
         prober.follow(accepted[:representatives], self._target, thorough=True)
-        # Synonyms side by side share a batch, in which they are selected and assembled once.
-        rest = sorted(accepted[representatives:], key=lambda config: repr(expected(config)))
-        prober.follow(rest, self._target, thorough=False)
+        prober.follow(self._alike_together(accepted[representatives:]), self._target, thorough=False)
 
         # A witness that also has a fault of legal configurations would show that fault, not its hole's.
         traced = [config for config in accepted if config in prober.traces]
@@ -256,14 +280,35 @@ class Search:
             witnesses += [plainest, *varied(self._fields, clean)[0][: self._effort.witnesses_followed - 1]]
         prober.follow_anyway(list(dict.fromkeys(witnesses)), self._target)
 
+    def _screen(self) -> None:
+        """Run the legal configurations that the sample has left over."""
+        effort, prober, listing = self._effort, self._prober, self._listing(self._model.legal)
+        found = listing.head(effort.screened_infinite if listing.sampled else effort.screened_finite, 10 * _STEPS)
+        if found is None:
+            found = self._draws(self._model.legal, effort.screened_sample)
+        self._screened = [config for config in found if config not in prober.answers]
+        prober.verify(self._screened)
+        prober.follow(self._alike_together(filter(self._is_accepted, self._screened)), self._target, thorough=False)
+
+    def _alike_together(self, configs: Iterable[Config]) -> list[Config]:
+        """Synonyms side by side share a batch, in which they are selected and assembled once."""
+        return sorted(configs, key=lambda config: repr(self._model.expected(config)))
+
+    def _probe(self, config: Config) -> Probe:
+        return Probe(config, *self._prober.answers[config], self._prober.traces.get(config))
+
     def _observations(self, evidence: Evidence) -> Observations:
         prober = self._prober
-        kept = [config for verdict in sorted(prober.seen) for config in prober.seen[verdict].get(0, [])]
-        unrelated = refusals_of(Probe(config, *prober.answers[config]) for config in kept)
+        screened = dict.fromkeys(config for config in self._screened if config in prober.answers)
+        kept = [c for verdict in sorted(prober.seen) for c in prober.seen[verdict].get(0, []) if c not in screened]
+        if screened:
+            kept += telling(self._model, list(map(self._probe, kept)), list(map(self._probe, screened)))
+        unrelated = refusals_of(map(self._probe, kept))
         for verdict, bits in self._holes():
             others = [c for v in sorted(prober.seen) if v != verdict for c in prober.seen[v].get(bits, [])]
             others = [config for config in others if prober.answers[config][1] not in unrelated]
-            kept += [*prober.seen[verdict][bits], *self._boundary(prober.seen[verdict][bits], others)]
+            inside = prober.seen[verdict][bits]
+            kept += [*inside, *mispredicted(self._fields, set(inside), inside, others)]
         kept += self._refusals()
         familiar = Boundaries(self._model, (config for config in kept if not self._model.broken(config)))
         kept += chain.from_iterable(self._witnesses(familiar, prober.seen["rejected"]).values())
@@ -274,16 +319,9 @@ class Search:
             evidence=evidence,
             probed=len(prober.answers),
             accepted=sum(map(len, prober.seen["accepted"].values())),
-            avoided=len(prober.avoided),
-            probes=tuple(Probe(c, *prober.answers[c], prober.traces.get(c)) for c in ordered),
+            avoided=self._left_out,
+            probes=tuple(map(self._probe, ordered)),
         )
-
-    def _boundary(self, inside: Sequence[Config], outside: Sequence[Config]) -> list[Config]:
-        """Enough of the configurations outside a hole that its description excludes them all."""
-        kept: list[Config] = []
-        while escaped := list(filter(describe(self._fields, inside, kept).holds, outside)):
-            kept += varied(self._fields, escaped)[0][: max(200, len(kept))]
-        return kept
 
     def _refusals(self) -> list[Config]:
         """The plainest refused witnesses of each rule, and one of each further diagnostic."""
@@ -302,3 +340,15 @@ class Search:
                     kept.append(min(configs[:500], key=lambda config: plainness(self._fields, config)))
                 diagnostics.add(diagnostic)
         return kept
+
+
+def _unseen(groups: Iterable[Iterator[Config]], offered: set[Config], budget: int) -> list[Config]:
+    """The first configurations that have not been offered. They count as offered from now on."""
+    found: list[Config] = []
+    for config in chain.from_iterable(groups):
+        if len(found) == budget:
+            break
+        if config not in offered:
+            offered.add(config)
+            found.append(config)
+    return found

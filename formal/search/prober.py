@@ -5,23 +5,30 @@ Waves and batches have fixed sizes, so the result does not depend on the number 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import TypeVar
 
 from formal.facts import Probe, Trace
 from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.pipelines import pipeline_named
+from formal.pipelines.base import has_verified
 from formal.search.avoidance import Avoidance
+from formal.search.erratic import Kin
 from formal.tools.toolchain import Toolchain
 from formal.tools.verifier import Answer, Verifier
 from formal.writer import Writer
 
 T = TypeVar("T")
+# Configurations by their answer and by the rules that they break.
+_Groups = dict[tuple[Answer | None, int], list[Config]]
 
 _FIRST_WAVE = 512
 _LARGEST_WAVE = 65_536
+# Below this size, a second process costs more than it saves.
+_SHARED_WAVE = 4096
 _VERIFIER_BATCH = 8192
-_PIPELINE_BATCH = 320
+_THOROUGH_BATCH, _QUICK_BATCH = 320, 800
 # Failures that a batch reports all at once, and so cost nothing to find.
 _CHEAP = ("illegal-ptx", "illegal-spirv")
 
@@ -33,13 +40,16 @@ class Prober:
         self.verifier = Verifier(tools, self.pipeline.verifier)
         self._writer = Writer(model, self.pipeline.frame)
         self._crashes = Avoidance(patience=12)
-        self._failures = Avoidance(patience=8)
+        self._failures = Avoidance(patience=6)
+        self._erratic: dict[Kin, None] = {}
         self._messages: dict[Answer, Answer] = {}
         self.answers: dict[Config, Answer] = {}
         # The configurations with each verdict, by the rules that they break.
         self.seen: dict[str, dict[int, list[Config]]] = defaultdict(lambda: defaultdict(list))
         self.traces: dict[Config, Trace] = {}
         self.avoided: set[Config] = set()
+        # Their verdicts, if they got any, are forgotten.
+        self.erratic: set[Config] = set()
 
     def verify(self, configs: Iterable[Config]) -> None:
         """Put those configurations to the verifier that it has not seen yet."""
@@ -57,13 +67,19 @@ class Prober:
         while configs:
             configs = self._follow_wave(configs, target_of, thorough=True)
 
-    def alone(self, config: Config, target: str | None) -> Probe:
+    def alone(self, config: Config, target: str | None, was_accepted: bool = False) -> Probe:
         """Run one configuration as its reproducer does; down the pipeline too if there is a target."""
+
+        @cache
+        def trace() -> Trace | None:
+            return (
+                None if target is None else self.pipeline.follow(self._tools, self._writer, [config], target, True)[0]
+            )
+
+        if was_accepted and has_verified(trace()):
+            return Probe(config, "accepted", "", trace(), alone=True)
         verdict, message = self.verifier.alone(self._writer, config)
-        trace = None
-        if verdict == "accepted" and target is not None:
-            [trace] = self.pipeline.follow(self._tools, self._writer, [config], target, True)
-        return Probe(config, verdict, message, trace, alone=True)
+        return Probe(config, verdict, message, trace() if verdict == "accepted" else None, alone=True)
 
     def _in_waves(
         self, waiting: list[Config], run: Callable[[list[Config]], list[Config]], avoidance: Avoidance
@@ -71,7 +87,8 @@ class Prober:
         """`run` returns what it left over. What is put off gets another look at the end, on more evidence."""
         broken = self._model.broken
         put_off: list[Config] = []
-        size = _FIRST_WAVE
+        # Small waves let the search learn from crashes before it has run into many.
+        size = _FIRST_WAVE if avoidance.has_failures else 8 * _FIRST_WAVE
         while waiting:
             wave: list[Config] = []
             taken = 0
@@ -91,11 +108,20 @@ class Prober:
         self.avoided.update(put_off)
 
     def _verify_wave(self, wave: list[Config]) -> list[Config]:
-        batches = _batches(wave, min(_VERIFIER_BATCH, max(len(wave) // 2 + 1, _FIRST_WAVE // 2)))
+        is_shared = len(wave) > (_FIRST_WAVE // 2 if self.verifier.mode.split else _SHARED_WAVE)
+        batches = _batches(wave, min(_VERIFIER_BATCH, len(wave) // 2 + 1) if is_shared else len(wave))
+        results = self._tools.runner.map(self._verify_batch, batches)
+        for kin in (kin for _, found in results for kin in found if kin not in self._erratic):
+            self._erratic[kin] = None
+            self._forget(kin.among(self.answers))
+        erratic = {config for kin in self._erratic for config in kin.among(wave)}
         crashed = []
-        for groups in self._tools.runner.map(self._verify_batch, batches):
+        for groups, _ in results:
             for (answer, bits), configs in groups.items():
-                if answer is None:
+                if erratic and (answer is None or answer[0] == "rejected"):
+                    self.erratic.update(erratic.intersection(configs))
+                    configs = [config for config in configs if config not in erratic]
+                if answer is None or not configs:
                     continue
                 self.answers.update(dict.fromkeys(configs, self._messages.setdefault(answer, answer)))
                 self.seen[answer[0]][bits] += configs
@@ -104,21 +130,37 @@ class Prober:
                 else:
                     self._crashes.survived(configs, bits)
         self._crashes.failed(crashed)
-        return [config for config in wave if config not in self.answers]
+        return [config for config in wave if config not in self.answers and config not in self.erratic]
 
-    def _verify_batch(self, batch: Sequence[Config]) -> dict[tuple[Answer | None, int], list[Config]]:
-        answers = self.verifier.verify(self._writer, batch)
-        self._progress(len(batch) - answers.count(None))
-        groups = defaultdict(list)
-        for key, config in zip(zip(answers, map(self._model.broken, batch), strict=True), batch, strict=True):
+    def _verify_batch(self, batch: Sequence[Config]) -> tuple[_Groups, list[Kin]]:
+        found: list[Kin] = []
+
+        def erratic(config: Config) -> Callable[[Config], bool]:
+            found.append(Kin.of(self._model, config))
+            return found[-1].has
+
+        left_out = {config for kin in self._erratic for config in kin.among(batch)}
+        asked = [config for config in batch if config not in left_out] if left_out else batch
+        answers = self.verifier.verify(self._writer, asked, erratic)
+        self._progress(len(asked) - answers.count(None))
+        groups: _Groups = defaultdict(list, {(None, 0): list(left_out)})
+        for key, config in zip(zip(answers, map(self._model.broken, asked), strict=True), asked, strict=True):
             groups[key].append(config)
-        return groups
+        return groups, found
+
+    def _forget(self, configs: list[Config]) -> None:
+        for config in configs:
+            if self.answers[config][0] == "rejected":
+                del self.answers[config]
+                self.seen["rejected"][self._model.broken(config)].remove(config)
+                self.erratic.add(config)
 
     def _follow_wave(self, wave: list[Config], target_of: Callable[[Config], str], thorough: bool) -> list[Config]:
         groups = defaultdict(list)
         for config in wave:
             groups[target_of(config), self._model.broken(config)].append(config)
-        jobs = [(target, batch) for (target, _), group in groups.items() for batch in _batches(group, _PIPELINE_BATCH)]
+        most = _THOROUGH_BATCH if thorough else _QUICK_BATCH
+        jobs = [(target, batch) for (target, _), group in groups.items() for batch in _batches(group, most)]
         results = self._tools.runner.map(
             lambda job: self.pipeline.follow(self._tools, self._writer, job[1], job[0], thorough), jobs
         )

@@ -14,6 +14,7 @@ from formal.lang.derivation import CONSTANTS, Choice, MaybeConstant
 from formal.lang.model import Model
 from formal.logic.terms import Config, Value
 from formal.pipelines import pipeline_named
+from formal.pipelines.base import has_verified
 from formal.pipelines.llvm_pipeline import LlvmPipeline
 from formal.pipelines.reprinting import is_reprinted, reprint
 from formal.search.guided import MOST_EXHAUSTIVE, Extent
@@ -77,7 +78,6 @@ class UnguidedSearch:
         return self._observations()
 
     def alone(self, probe: Probe) -> Probe:
-        """The first stage of a pipeline verifies the op too, so only a failure there needs the verifier."""
         config, before, trace = probe.config, probe.trace, None
         if before:
             [trace] = self._pipeline.follow(self._tools, self._writer, [config], before.target, False)
@@ -87,7 +87,7 @@ class UnguidedSearch:
             trace = replace(trace, digest=trace.digest and (before.digest or trace.digest))
             if before.reprint:
                 trace = replace(trace, reprint=reprint(self._tools, self._verifier.tool, self._writer, [config])[0])
-            if not (trace.failure and trace.failure.kind in ("not-lowered", "crash")):
+            if has_verified(trace):
                 return Probe(config, "accepted", "", trace, alone=True)
         verdict, message = self._verifier.alone(self._writer, config)
         return Probe(config, verdict, message, trace if verdict == "accepted" else None, alone=True)

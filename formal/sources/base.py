@@ -10,8 +10,8 @@ from formal.logic.terms import Config
 from formal.search.guided import Extent
 from formal.tools.generic import Parsed
 
-# Runs a probe again on its own.
-Replay = Callable[[Probe], Probe]
+# Runs a probe again on its own. With True, a crash stands only if it repeats many times.
+Replay = Callable[[Probe, bool], Probe]
 
 
 class Source(ABC):
@@ -50,6 +50,10 @@ class Source(ABC):
     @abstractmethod
     def parse(self, text: str) -> Parsed:
         """The ops in a user's MLIR file."""
+
+    @abstractmethod
+    def vouch(self) -> None:
+        """Raise unless each tool that has failed on a probe still works."""
 
     @abstractmethod
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, Replay | None]:

@@ -1,6 +1,7 @@
 """A real toolchain. It keeps nothing from one run to the next, so it cannot be stale."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from formal.search.floors import with_trials
 from formal.search.guided import Extent, Search
 from formal.search.unguided import UnguidedSearch
 from formal.sources.base import Replay, Source
+from formal.tools.diagnostics import is_hang
 from formal.tools.examples import check_examples
 from formal.tools.generic import Parsed, parse
 from formal.tools.locate import Installation
@@ -22,6 +24,9 @@ from formal.tools.spelling import spellings
 from formal.tools.tablegen import read_dialect
 from formal.tools.toolchain import Toolchain
 from formal.writer import Writer
+
+# A tool that crashes on every other run by chance gets one in 64 of those crashes through.
+_REPEATS = 6
 
 
 class Live(Source):
@@ -66,6 +71,18 @@ class Live(Source):
     def parse(self, text: str) -> Parsed:
         return parse(self.tools, text)
 
+    def vouch(self) -> None:
+        self.tools.vouch_again()
+
     def observe(self, model: Model, extent: Extent) -> tuple[Observations, Replay]:
         search = (UnguidedSearch if is_derived(model) else Search)(self.tools, model, extent, self._progress)
-        return with_trials(self.tools, model, search.run()), search.alone
+        return with_trials(self.tools, model, search.run()), partial(_replayed, search.alone)
+
+
+def _replayed(alone: Callable[[Probe], Probe], probe: Probe, insist: bool) -> Probe:
+    for _ in range(_REPEATS if insist else 1):
+        again = alone(probe)
+        failure = again.failure
+        if failure is None or failure.kind != "crash" or is_hang(failure):
+            break
+    return again

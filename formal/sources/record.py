@@ -164,6 +164,9 @@ class Record(Source):
     def parse(self, text: str) -> Parsed:
         raise UsageError("an MLIR file is read by mlir-opt, and a record has none: put it on PATH, or pass --llvm")
 
+    def vouch(self) -> None:
+        """That was seen to when the record was made."""
+
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, None]:
         if extent != Extent():
             raise UsageError("a record cannot be searched: --exhaustive and --within need a live toolchain")

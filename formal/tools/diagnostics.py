@@ -53,6 +53,10 @@ def crash(tool: str, done: Completed) -> Failure:
     return Failure("crash", f"{tool} crashes", "Stack dump:" if "Stack dump:" in done.stderr else "")
 
 
+def is_hang(failure: Failure) -> bool:
+    return failure.message.endswith(" hangs")
+
+
 def normalised(message: str) -> str:
     """A diagnostic without the values that it quotes, so that its instances group together."""
     message = re.sub(r"^'[\w.]+' op ", "", message[:_LONGEST_MESSAGE])

@@ -1,5 +1,6 @@
 """Runs tools, a bounded number at a time, and leaves none behind."""
 
+import io
 import os
 import resource
 import signal
@@ -10,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import TypeVar
+from tempfile import TemporaryFile, gettempdir
+from typing import IO, TypeVar
 
 from formal.errors import FormalError, ToolError
 
@@ -43,8 +44,10 @@ class Completed:
         return self.hung or self.status < 0 or 128 < self.status < 128 + signal.NSIG
 
     @property
-    def killed(self) -> bool:
-        return self.hung or self.status in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    def starved(self) -> bool:
+        """Whether it ran out of time or memory, which may be the machine's fault."""
+        killed = self.status in (-signal.SIGKILL, 128 + signal.SIGKILL)
+        return self.hung or killed or (self.crashed and ("out of memory" in self.stderr or "bad_alloc" in self.stderr))
 
     def complaint(self) -> str:
         """What a tool did, for a message about its misbehaviour."""
@@ -102,6 +105,8 @@ class Runner:
                 self._check()
                 if max(out.seek(0, os.SEEK_END), err.seek(0, os.SEEK_END)) > MOST_OUTPUT:
                     raise ToolError(f"{program} printed more than the limit of {MOST_OUTPUT >> 20} MB")
+                if process.returncode != 0:
+                    _require_room(program, out, err)
                 out.seek(0)
                 err.seek(0)
                 return Completed(process.returncode, out.read(), err.read().decode(errors="replace"), hung)
@@ -131,6 +136,17 @@ class Runner:
     def _check(self) -> None:
         if self._stopped:
             raise Stopped("the run was stopped")
+
+
+def _require_room(program: Path, *files: IO[bytes]) -> None:
+    """A tool that could not write its output must not pass for one that crashed."""
+    for file in files:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            os.pwrite(file.fileno(), b"\0", size + io.DEFAULT_BUFFER_SIZE)
+        except OSError as error:
+            raise ToolError(f"cannot write the output of {program} in {gettempdir()}: {error.strerror}") from error
+        file.truncate(size)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

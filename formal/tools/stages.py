@@ -5,16 +5,19 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 from formal.facts import Failure
 from formal.tools.diagnostics import crash
 from formal.tools.process import Completed
-from formal.tools.toolchain import Toolchain
+from formal.tools.toolchain import Toolchain, repeated
 from formal.writer import FUNCTION, Module
 
 # Each of these costs processes of its own. A batch that has had this many gives the rest back.
-_MOST_FAILED_RUNS = 12
+_MOST_FAILED_RUNS = 8
+# To find a failure that names no probe, so few run one by one, and so many each as a file of its own in one process.
+_SINGLY, _MOST_SIFTED = 6, 128
 _NAME = re.compile(rf"(?<={FUNCTION})\d+")
 
 
@@ -26,7 +29,7 @@ class Stage(ABC):
     arguments: tuple[str, ...]
 
     def run(self, tools: Toolchain, given: Module) -> Completed:
-        return tools.run(self.tool, self.arguments, given.text)
+        return tools.attempt(self.tool, self.arguments, given.text)
 
     @abstractmethod
     def read(self, done: Completed, given: Module) -> Module:
@@ -35,6 +38,10 @@ class Stage(ABC):
     @abstractmethod
     def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
         """The probes that the tool's diagnostics name. For a single probe, also a failure that names none."""
+
+    def is_doubtful(self, failure: Failure) -> bool:
+        """Whether a failure that was seen in a batch may be another when the probe runs on its own."""
+        return False
 
     def inspect(self, output: str, done: Completed) -> Failure | None:
         """A failure that shows only in one probe's output."""
@@ -93,7 +100,7 @@ class _Chain:
     def run(self) -> dict[int, Passage]:
         self._advance(0, self._module)
         for stage in self._suspects:
-            self._require_working(stage)
+            self._tools.vouch(stage.tool, stage, partial(_require_working, self._tools, stage))
         for index in reversed(self._twins):
             own, twin = self._passages[index], self._passages[self._twins[index]]
             own.outputs += twin.outputs[len(own.outputs) :]
@@ -105,7 +112,8 @@ class _Chain:
             return
         stage = self._stages[depth]
         while module.units and self._failed_runs < self._most_failed_runs:
-            done = stage.run(self._tools, module)
+            # The crash of a batch is repeated in the search for its cause.
+            done = repeated(partial(stage.run, self._tools, module), tries=1 + (len(module.units) == 1))
             if done.status == 0:
                 self._advance(depth + 1, self._accept(stage, done, module, depth))
                 return
@@ -123,20 +131,46 @@ class _Chain:
         if done.status == 0:
             return
         if done.hung:
-            self._require_working(stage)
+            _require_working(self._tools, stage)
         blamed = stage.blame(done, module)
+        if len(module.units) > 1 and any(map(stage.is_doubtful, blamed.values())):
+            yield from self._culprits_among(stage, [module.only([index]) for index in blamed])
+            return
         if not blamed and len(module.units) == 1:
             if not done.crashed:
                 raise self._tools.broken(stage.tool, "process a probe", done)
             blamed = {min(module.units): crash(stage.tool, done)}
         if blamed:
-            self._failed_runs += 1
-            self._suspects.add(stage)
+            self._note_failed_run(stage)
             yield from blamed.items()
             return
-        for half in _halves(module):
+        sifted = False
+        for culprit in self._sifted_culprits(stage, module) if _SINGLY < len(module.units) <= _MOST_SIFTED else ():
+            sifted = True
+            yield culprit
+        if not sifted:
+            yield from self._culprits_among(stage, _halves(module))
+
+    def _sifted_culprits(self, stage: Stage, module: Module) -> Iterator[tuple[int, Failure]]:
+        while module.units and self._failed_runs < self._most_failed_runs:
+            if not (verdicts := stage.sift(self._tools, module)):
+                return
+            failures = {index: failure for index, failure in verdicts.items() if failure}
+            doubtful = [i for i, failure in failures.items() if failure.kind == "crash" or stage.is_doubtful(failure)]
+            yield from self._culprits_among(stage, [module.only([index]) for index in doubtful])
+            if certain := [(index, failure) for index, failure in failures.items() if index not in doubtful]:
+                self._note_failed_run(stage)
+                yield from certain
+            module = module.only(index for index in module.units if index not in verdicts)
+
+    def _note_failed_run(self, stage: Stage) -> None:
+        self._failed_runs += 1
+        self._suspects.add(stage)
+
+    def _culprits_among(self, stage: Stage, parts: Sequence[Module]) -> Iterator[tuple[int, Failure]]:
+        for part in parts:
             if self._failed_runs < self._most_failed_runs:
-                yield from self._culprits(stage, stage.run(self._tools, half), half)
+                yield from self._culprits(stage, stage.run(self._tools, part), part)
 
     def _accept(self, stage: Stage, done: Completed, given: Module, depth: int) -> Module:
         output = stage.read(done, given)
@@ -156,11 +190,6 @@ class _Chain:
 
     def _identity(self, index: int, unit: str, depth: int) -> str:
         return _NAME.sub("", unit, count=1) if depth == 0 else str(index)
-
-    def _require_working(self, stage: Stage) -> None:
-        """A tool that fails on anything must not pass for a finding."""
-        if (done := stage.run(self._tools, Module({0: stage.empty_input}))).status != 0:
-            raise self._tools.broken(stage.tool, "process an empty module", done)
 
 
 class _BriefChain(_Chain):
@@ -203,13 +232,15 @@ class _BriefChain(_Chain):
     def _identity(self, index: int, unit: str, depth: int) -> str:
         return str(index)
 
-    def _require_working(self, stage: Stage) -> None:
-        self._tools.once(("works", stage), lambda: _Chain._require_working(self, stage))
+
+def _require_working(tools: Toolchain, stage: Stage) -> None:
+    if (done := repeated(lambda: stage.run(tools, Module({0: stage.empty_input})))).status != 0:
+        raise tools.broken(stage.tool, "process an empty module", done)
 
 
 def _halves(module: Module) -> list[Module]:
     indices = list(module.units)
-    if len(indices) <= 4:
+    if len(indices) <= _SINGLY:
         return [module.only([index]) for index in indices]
     return [module.only(indices[: len(indices) // 2]), module.only(indices[len(indices) // 2 :])]
 

@@ -20,6 +20,17 @@ _OUTSIDE_TOOLS: dict[str, Callable[[str, Installation], Path | None]] = {
 }
 # No working tool needs longer to print its version.
 _GREETING_TIMEOUT = 15.0
+_TRIES = 4
+
+
+def repeated(attempt: Callable[[], Completed], tries: int = _TRIES) -> Completed:
+    """The first attempt that does not crash, or else the last."""
+    for _ in range(tries):
+        done = attempt()
+        # `llc` aborts to say that it has no instruction.
+        if not done.crashed or done.hung or "Cannot select" in done.stderr:
+            break
+    return done
 
 
 class Once:
@@ -46,16 +57,32 @@ class Toolchain:
     def __init__(self, installation: Installation, runner: Runner) -> None:
         self.installation, self.runner = installation, runner
         self.once = Once()
+        self._vouchers: dict[str, Callable[[], None]] = {}
 
     def find(self, tool: str) -> Path | None:
         locate = _OUTSIDE_TOOLS.get(tool, lambda name, where: where.tool(name))
         return self.once(("path", tool), lambda: locate(tool, self.installation))
 
     def run(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+        """A run whose crash, if it ends in one, has repeated."""
+        return repeated(lambda: self.attempt(tool, arguments, text))
+
+    def attempt(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+        """A single run, for a caller that looks into a crash by itself."""
         path = self.find(tool)
         if path is None:
             raise ToolError(f"there is no {tool} in {self.installation.directory}")
         return self.runner.run(path, arguments, text)
+
+    def vouch(self, tool: str, key: Hashable, check: Callable[[], None]) -> None:
+        """A tool that fails on anything must not pass for a finding. `check` raises if it fails on a trivial input."""
+        self._vouchers[tool] = check
+        self.once(("works", tool, key), check)
+
+    def vouch_again(self) -> None:
+        """Check each tool that has failed so far, since it may have stopped working half-way."""
+        for check in list(self._vouchers.values()):
+            check()
 
     def broken(self, tool: str, task: str, done: Completed) -> ToolError:
         return ToolError(f"{self.find(tool)} does not work: asked to {task}, {done.complaint()}")

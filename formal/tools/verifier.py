@@ -4,8 +4,9 @@ Silence is no verdict. A batch ends with a sentinel, a function known to be ille
 before a reported error count as decided.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from formal.facts import Verdict
 from formal.logic.terms import Config
@@ -15,6 +16,8 @@ from formal.tools.toolchain import Toolchain
 from formal.writer import Module, Writer
 
 Answer = tuple[Verdict, str]
+# Takes a configuration that crashed a batch and is rejected on its own. Gives a test for others to leave out.
+Erratic = Callable[[Config], Callable[[Config], bool]]
 
 _ACCEPTED: Answer = ("accepted", "")
 _QUIET = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
@@ -54,71 +57,89 @@ class Verifier:
         self.mode = mode or tools.once(("mode", tool), self._fastest_mode)
         self._parse_errors: dict[str, str | None] = {}
 
-    def verify(self, writer: Writer, configs: Sequence[Config]) -> list[Answer | None]:
-        """The verdict on each configuration; None for those left over after too many crashes."""
+    def verify(self, writer: Writer, configs: Sequence[Config], erratic: Erratic | None = None) -> list[Answer | None]:
+        """The verdict on each configuration; None for those left over after too many crashes, or left out.
+
+        Only a crash that the configuration repeats on its own counts. `erratic` hears of one that it does not repeat.
+        """
         answers: list[Answer | None] = [None] * len(configs)
-        # A probe's number is even, and the sentinel after it has the next one.
-        waiting = {2 * position: config for position, config in enumerate(configs)}
-        size, crashes = len(configs), 0
+        # A probe's number is odd, and the sentinels around it have the even ones.
+        waiting = {2 * position + 1: config for position, config in enumerate(configs)}
+        # One of the first `suspects` that are waiting has brought the tool down.
+        size, suspects, crashes = len(configs), 0, 0
         while waiting and crashes < _MOST_CRASHES:
-            batch = dict(list(waiting.items())[:size])
-            decided, death = self._run(writer, batch)
-            if death and len(batch) <= _GUARDED:
+            batch = dict(islice(waiting.items(), size))
+            decided, suspected = self._run(writer, batch)
+            suspects = suspected or max(suspects - len(decided), 0)
+            if suspected == 1:
                 culprit = next(index for index in batch if index not in decided)
-                # A tool that was killed or ran out of time may have been failed by the machine.
-                decided[culprit] = self.alone(writer, batch[culprit]) if death.killed else self._crashed(death)
-                crashes += 1
-            size = _GUARDED if death else len(configs)
+                decided[culprit] = verdict, _ = self.alone(writer, batch[culprit])
+                crashes += verdict == "crashed"
+                self._tools.vouch(self.tool, self.mode, self._require_working)
+                if verdict == "rejected" and erratic:
+                    alike = erratic(batch[culprit])
+                    waiting = {i: config for i, config in waiting.items() if i in decided or not alike(config)}
+                elif verdict == "crashed" and len(batch) == 1:
+                    # It took many runs to find this one. The next are likely to share its rarest value.
+                    for index in _sharing_rarest(batch[culprit], waiting)[: _MOST_CRASHES - crashes]:
+                        decided[index] = self.alone(writer, waiting[index])
+                        if decided[index][0] != "crashed":
+                            break
+                        crashes += 1
+                size, suspects = _GUARDED if len(batch) > 1 else _GUARDED // 16, 0
+            else:
+                size = min(_GUARDED, (suspects + 1) // 2) if suspects else 8 * size
             for index, answer in decided.items():
                 answers[index // 2] = answer
                 del waiting[index]
-        if crashes and not self._works(self.mode):
-            raise self._tools.broken(self.tool, "verify a trivial function", self._ask(self.mode, _TRIAL.text))
         return answers
 
     def alone(self, writer: Writer, config: Config) -> Answer:
         """The verdict on a configuration in a process of its own, just as its reproducer gets it."""
-        done = self._tools.run(self.tool, [], writer.function(config))
+        done = self._tools.attempt(self.tool, [], writer.function(config))
         if done.crashed:
-            return self._crashed(done)
+            failure = crash(self.tool, done)
+            return "crashed", f"{failure.message}\n{failure.output}"
         if done.status == 0 and done.stdout.strip():
             return _ACCEPTED
         if error := MLIR_ERROR.search(done.stderr):
             return "rejected", error["message"]
         raise self._tools.broken(self.tool, f"verify {writer.model.name}", done)
 
-    def _crashed(self, done: Completed) -> Answer:
-        failure = crash(self.tool, done)
-        return "crashed", f"{failure.message}\n{failure.output}"
-
-    def _run(self, writer: Writer, batch: Mapping[int, Config]) -> tuple[dict[int, Answer], Completed | None]:
-        """What one process decides, and the process if it died before the end."""
+    def _run(self, writer: Writer, batch: Mapping[int, Config]) -> tuple[dict[int, Answer], int]:
+        """What one process decides; and if it died, among how many of the next probes the cause lies."""
         probes = writer.module(batch)
         aliases = dict(line.split(" = ", 1) for line in probes.before.splitlines())
         if refused := self._known_unparsable(probes, aliases):
-            return refused, None
-        last = max(batch)
-        units: dict[int, str] = {}
+            return refused, 0
+        first, last, guarded = min(batch), max(batch), len(batch) <= _GUARDED
+        units = {first - 1: _sentinel(first - 1)}
         for index, unit in probes.units.items():
             units[index] = _chunk(writer, index, batch[index]) if self.mode.split else unit
-            if len(batch) <= _GUARDED or index == last:
+            if guarded or index == last:
                 units[index + 1] = _sentinel(index + 1)
         module = Module(units, "" if self.mode.split else probes.before)
-        done = self._ask(self.mode, module.text)
+        done = self._tools.attempt(self.tool, [*_QUIET, *self.mode.arguments], module.text)
         errors = mlir_errors(done.stderr, module)
-        if last + 1 in errors or done.crashed:
-            reached = max(errors, default=-1)
+        if done.hung:
+            self._require_working()
+        if done.crashed and (first - 1 not in errors or last + 1 in errors):
+            # It died before the first probe was verified or after the last, so any of them may be the cause.
+            return {}, len(batch)
+        if done.crashed or last + 1 in errors:
+            reached = max(errors) - (done.crashed and max(errors) in batch)
             decided: dict[int, Answer] = {
                 index: ("rejected", errors[index]) if index in errors else _ACCEPTED
                 for index in batch
                 if index <= reached
             }
-            return decided, done if len(decided) < len(batch) else None
+            left = len(batch) - len(decided)
+            return decided, min(left, 1) if guarded else left
         # With no sentinel and no crash, only a parse error explains the silence.
         if len(errors) == 1 and min(errors) in batch and not self.mode.split:
-            return {index: ("rejected", message) for index, message in errors.items()}, None
+            return {index: ("rejected", message) for index, message in errors.items()}, 0
         if self._learn_parse_errors(aliases):
-            return {}, None
+            return {}, 0
         raise self._tools.broken(self.tool, "report an error that every batch contains", done)
 
     def _known_unparsable(self, probes: Module, aliases: Mapping[str, str]) -> dict[int, Answer]:
@@ -147,11 +168,21 @@ class Verifier:
             raise self._tools.broken(self.tool, "verify a trivial function", done)
         return not done.crashed and mlir_errors(done.stderr, _TRIAL).keys() == {1, 3}
 
+    def _require_working(self) -> None:
+        if not self._works(self.mode):
+            raise self._tools.broken(self.tool, "verify a trivial function", self._ask(self.mode, _TRIAL.text))
+
     def _fastest_mode(self) -> Mode:
         for mode in _MODES:
             if self._works(mode):
                 return mode
         raise self._tools.broken(self.tool, "report two plain errors", self._ask(SPLIT, _TRIAL.text))
+
+
+def _sharing_rarest(culprit: Config, waiting: Mapping[int, Config]) -> list[int]:
+    others = {index: config for index, config in waiting.items() if config != culprit}
+    sharing = ([index for index, config in others.items() if config[i] == value] for i, value in enumerate(culprit))
+    return min(filter(None, sharing), key=len, default=[])
 
 
 def _sentinel(index: int) -> str:

@@ -16,7 +16,7 @@ from formal.lang.derivation import derive
 from formal.pipelines.llvm_ir import find_call
 from formal.pipelines.spirv_binary import MAGIC, decode
 from formal.pipelines.spirv_grammar import Grammar
-from formal.pipelines.spirv_text import generic_ops
+from formal.pipelines.spirv_text import spirv_ops
 from formal.tools.diagnostics import mlir_errors, normalised
 from formal.tools.generic import messages, ops_in
 from formal.tools.locate import spirv_grammar
@@ -85,14 +85,14 @@ def test_an_op_in_generic_form_reads_back(attributes, as_properties, inputs, out
 
 
 def test_spirv_is_read_without_what_its_binary_cannot_hold():
-    _, op = generic_ops(GENERIC)
+    _, op = spirv_ops(GENERIC)
     assert (op.attributes, op.inputs) == ({"m": "Aligned", "u": "unit"}, ("i32", "!a.t<1, 2>"))
     assert [op.constants for op in ops_in(GENERIC)] == [(), (16, None)]
 
 
 @given(damaged_text(GENERIC))
 def test_damaged_generic_form_gives_only_ops_that_are_in_it(text):
-    assert all(f'"{op.name}"(' in op.line and op.line in text for op in generic_ops(text))
+    assert all(f'"{op.name}"(' in op.line and op.line in text for op in spirv_ops(text))
 
 
 def test_a_calls_operands_are_traced_to_the_ops():
@@ -139,25 +139,27 @@ LOAD = (
     ("OpFunction", 1, 6, 0, 1),
     ("OpFunctionParameter", 5, 7),
     ("OpCooperativeMatrixLoadKHR", 4, 8, 7, 3, 2, 2, 16),
+    ("OpFunctionEnd",),
 )
 
 
 def test_a_binary_is_decoded(grammar):
     matrix = "!spirv.coopmatrix<2x2xi32, Subgroup, MatrixAcc>"
-    operands = [matrix, PARAMETERS[0], "2", "3", "Aligned", "16"]
-    assert decode(grammar, binary(grammar, *LOAD), PARAMETERS, {}) == (LOAD[-1][0], operands)
+    operands = [matrix, 0, "2", "3", "Aligned", "16"]
+    two_functions = binary(grammar, *LOAD, *LOAD[5:])
+    assert list(decode(grammar, two_functions)) == [("OpCooperativeMatrixLoadKHR", operands)] * 2
 
 
 @given(data=st.data())
 def test_a_damaged_binary_gives_an_opcode_or_none(grammar, data):
-    opcode, operands = decode(grammar, data.draw(damaged_bytes(binary(grammar, *LOAD))), PARAMETERS, {})
-    assert opcode.startswith(("Op", "opcode ")) or (opcode, operands) == ("", [])
+    for opcode, operands in decode(grammar, data.draw(damaged_bytes(binary(grammar, *LOAD)))):
+        assert opcode.startswith(("Op", "opcode ")) or (opcode, operands) == ("", [])
 
 
 def test_a_long_constant_and_types_that_triple_do_not_hide_the_instruction(grammar):
     tripling = [("OpTypeCooperativeMatrixKHR", n + 1, n, 2, n, n, 3) for n in range(10, 200)]
     module = binary(grammar, *LOAD[:5], ("OpConstant", 1, 10, *[7] * 60_000), *tripling, *LOAD[5:])
-    assert decode(grammar, module, PARAMETERS, {}) == decode(grammar, binary(grammar, *LOAD), PARAMETERS, {})
+    assert list(decode(grammar, module)) == list(decode(grammar, binary(grammar, *LOAD)))
 
 
 @given(damaged_text(DIAGNOSTICS))
