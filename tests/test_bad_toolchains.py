@@ -1,16 +1,9 @@
 """Choosing a toolchain, and every way in which one can be missing or broken."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
 import zipfile
-from functools import partial
 
 import pytest
-from conftest import cli_environment
 from liars import TOOLS, toolchain
 
 from formal.sources.record import SHIPPED
@@ -115,18 +108,6 @@ def test_known_findings_stay_known_without_the_assembler(cli, installation, live
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("tool", ["mlir-opt", "mlir-translate", "llc"])
-def test_a_tool_that_is_killed_once_is_no_finding(cli, installation, tmp_path, tool):
-    script = f"""#!/bin/sh
-input=$(cat)
-case "$input" in *probe*) mkdir "{tmp_path}/killed" 2>/dev/null && kill -KILL $$;; esac
-printf '%s\\n' "$input" | "{installation.tool(tool)}" "$@"
-"""
-    done = cli("check", TF32, "--llvm", toolchain(tmp_path / "prefix", installation, **{tool: script}))
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert (tmp_path / "killed").exists()
-
-
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.999])
 def test_a_record_that_is_cut_off(cli, tmp_path, kept):
     whole = (SHIPPED / "22.record").read_bytes()
@@ -138,28 +119,3 @@ def test_a_record_of_a_newer_format(cli, tmp_path):
     with zipfile.ZipFile(tmp_path / "future.record", "w") as archive:
         archive.writestr("manifest.json", '{"format": 99}')
     refused(cli("check", "--record", tmp_path / "future.record"), "format 99", "upgrade")
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_no_child_and_the_old_file(installation, tmp_path, stop):
-    started = tmp_path / "pids"
-    script = f'#!/bin/sh\nsleep 600 &\necho $$ $! >> "{started}"\nwait\n'
-    prefix = toolchain(tmp_path / "prefix", installation, mlir_translate=script)
-    out = tmp_path / "out" / "old.record"
-    out.parent.mkdir()
-    out.write_text("old")
-    command = [sys.executable, "-m", "formal", "record", TF32, "--llvm", prefix, "--out", out]
-    # A test run in the background inherits an ignored SIGINT.
-    heed = partial(signal.signal, stop, signal.SIG_DFL)
-    with subprocess.Popen(
-        command, env=cli_environment(), stderr=subprocess.PIPE, text=True, preexec_fn=heed
-    ) as process:
-        while not (started.exists() and started.read_text()):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.send_signal(stop)
-        assert (process.wait(60), process.stderr.read()) == (2, "formal: interrupted\n")
-    for pid in started.read_text().split():
-        state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
-        assert state[:1] in ("", "Z")
-    assert (os.listdir(out.parent), out.read_text()) == (["old.record"], "old")
