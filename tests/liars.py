@@ -12,11 +12,11 @@ arguments = sys.argv[1:]
 if "--version" in arguments or "-mattr=help" in arguments:
     os.execv({real!r}, [{real!r}, *arguments])
 files = [argument for argument in arguments if argument.endswith((".mlir", ".ll")) and os.path.isfile(argument)]
-text = open(files[0]).read() if files else sys.stdin.read()
+text = (open(files[0], "rb") if files else sys.stdin.buffer).read().decode("latin-1")
 command = [{real!r}, *(argument for argument in arguments if argument not in files)]
-done = subprocess.run(command, input={before}, stdout=subprocess.PIPE, text=True)
-text = done.stdout
-sys.stdout.write({after})
+done = subprocess.run(command, input=({before}).encode("latin-1"), stdout=subprocess.PIPE)
+text = done.stdout.decode("latin-1")
+sys.stdout.buffer.write(({after}).encode("latin-1"))
 sys.exit(done.returncode if done.returncode >= 0 else 128 - done.returncode)
 """
 

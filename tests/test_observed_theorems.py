@@ -12,6 +12,7 @@ from formal.lang import PTX, rule
 from formal.lang.binding import bind
 from formal.models.nvvm.convert_tf32 import FloatToTf32
 from formal.search.guided import Extent
+from formal.sources.record import Record
 
 TF32 = "nvvm.convert.float.to.tf32"
 
@@ -124,3 +125,22 @@ def test_guided_and_exhaustive_search_agree_on_a_cut_down_mma(release):
 def test_the_result_does_not_depend_on_the_number_of_jobs(cli, release):
     one, three = (cli("check", "nvgpu.mma.sync", TF32, "--llvm", release, "--jobs", jobs) for jobs in (1, 3))
     assert (one.returncode, one.stdout) == (0, three.stdout)
+
+
+@pytest.mark.parametrize("op", ["nvgpu.ldmatrix", "gpu.subgroup_mma_store_matrix@gpu-spirv"])
+def test_an_address_from_exchanged_indices_is_caught(cli, installation, tmp_path, op):
+    exchange = r"re.sub(r'(_matrix|ldmatrix)(\"\(.*?)%indices_0, %indices_1\b', r'\1\2%indices_1, %indices_0', text)"
+    within = 'memref == "memref<32x32xf16>" and leadDimension == 32' if "spirv" in op else "numTiles == 4"
+    found = new_findings(cli, Liar("mlir-opt", op, (), before=exchange, within=within), installation, tmp_path)
+    assert [f["kind"] for f in found if "indices in another order" in f["got"]] == ["wrong-output"]
+
+
+def test_a_fault_in_one_of_thousands_of_like_configurations_is_caught_and_few_are_kept(cli, installation, tmp_path):
+    one = "!spirv.coopmatrix<8x3000000000xsi16, Workgroup, MatrixB>"
+    exchange = f"re.sub(r'(ISub.\\()(%operand1), (%operand2)(?=.*[(]{one}, {one})', r'\\1\\3, \\2', text)"
+    before = f"text if '--deserialize-spirv' in arguments else {exchange}"
+    prefix = Liar("mlir-translate", "spirv.ISub", (), before=before).install(tmp_path, installation)
+    report = formal.record(tmp_path / "lying.record", ["spirv.ISub"], formal.Selection(llvm=prefix))
+    [finding] = [finding for finding in report.findings if finding.theorem == "lowering-faithful"]
+    assert (finding.count, one in finding.reproducer.mlir) == (1, True)
+    assert len(Record(tmp_path / "lying.record").observations("spirv.ISub").probes) < report.ops[0].probed / 4
