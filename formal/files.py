@@ -12,6 +12,12 @@ LONGEST_TEXT = 32 << 20
 _CHUNK = 1 << 20
 
 
+def require_writable_place(path: Path) -> None:
+    """A place that is plainly wrong is refused before a run, not after it."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise UsageError(f"cannot write {path}: it must be a file in a directory that exists")
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """Replace `path` with `content` in one step."""
     if os.path.exists(path) and not os.path.isfile(path):

@@ -18,6 +18,8 @@ from formal.logic.terms import Config, Term
 T = TypeVar("T")
 
 FUNCTION = "probe"
+# Between the parts of a file for `--split-input-file`.
+SEPARATOR = "// -----\n"
 # Marks in a function's text that are filled in for each probe.
 _INDEX, _ATTRIBUTES = "\0", "\1"
 _LONGEST_PLAIN_TYPE = 8

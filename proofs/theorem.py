@@ -14,6 +14,7 @@ from formal.logic.terms import Config, Term
 from formal.logic.where import spell
 from formal.pipelines import pipeline_named
 from formal.pipelines.base import Pipeline
+from formal.pipelines.llvm_ir import without_overloads
 
 About = TypeVar("About")
 
@@ -107,7 +108,7 @@ class Behaviour:
     def reached(self) -> set[str]:
         """The family's entries that the real toolchain emitted."""
         emitted = {probe.trace.instruction for probe in self.observations.probes if probe.trace}
-        overloads = {re.sub(r"(\.p\d+)+$", "", name) for name in emitted}
+        overloads = set(map(without_overloads, emitted))
         return {entry.name for entry in self.specification.family} & (emitted | overloads)
 
     def could_lower(self, config: Config) -> bool:

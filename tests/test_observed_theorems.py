@@ -11,7 +11,7 @@ from formal.findings.known import KnownFindings
 from formal.lang import PTX, rule
 from formal.lang.binding import bind
 from formal.models.nvvm.convert_tf32 import FloatToTf32
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources.record import Record
 
 TF32 = "nvvm.convert.float.to.tf32"

@@ -12,7 +12,7 @@ from formal.checking.judge import judge
 from formal.findings.known import Known, KnownFindings
 from formal.lang.binding import bind
 from formal.models.nvgpu.mma import NvgpuMmaSync
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources.record import SHIPPED, shipped_releases
 
 TF32 = "nvvm.convert.float.to.tf32"

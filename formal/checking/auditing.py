@@ -17,7 +17,7 @@ from formal.findings.known import shipped
 from formal.findings.location import location_of
 from formal.lang.binding import dialect_of
 from formal.proofs.theorem import Behaviour
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.search.holes import refusals_of
 from formal.sources import Selection
 from formal.sources.base import Source

@@ -13,14 +13,14 @@ from formal.checking.judge import Judgement, judge
 from formal.checking.report import Llvm, OpReport, Report, TheoremResult
 from formal.checking.smtlib import write_theorems
 from formal.errors import UsageError
-from formal.files import write_whole
+from formal.files import require_writable_place, write_whole
 from formal.findings.baseline import Baseline, read_baseline
 from formal.findings.known import KnownFindings
 from formal.lang.binding import bind, dialect_of
 from formal.lang.op import Op
 from formal.pipelines import DIALECT_FILES, PIPELINES
 from formal.proofs import verifier_sound
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources import Selection, open_source
 from formal.sources.base import Source
 from formal.sources.record import RecordedFinding, encode_record
@@ -112,8 +112,7 @@ def record(
 ) -> Report:
     """Record the named ops of a live toolchain, or all; return what a check finds with nothing known."""
     modelled = load_models(models)
-    if not Path(out).absolute().parent.is_dir() or Path(out).is_dir():
-        raise UsageError(f"cannot write {out}: it must be a file in a directory that exists")
+    require_writable_place(Path(out))
     with open_source(llvm, progress.probed) as source:
         if source.kind != "live":
             raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")

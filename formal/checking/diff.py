@@ -71,7 +71,9 @@ def diff(
         {present_name.get(name, name): op for dialect in dialects for name, op in side.dialect(dialect).ops.items()}
         for side in (old, new)
     )
-    chosen = _chosen(ops, {name: (name, op.name) for side in (new_ops, old_ops) for name, op in side.items()})
+    # An op with several lowerings is compared as a whole, whichever of them is named.
+    names = [pattern.partition("@")[0] for pattern in ops]
+    chosen = _chosen(names, {name: (name, op.name) for side in (new_ops, old_ops) for name, op in side.items()})
     shared = sorted(chosen & old_ops.keys() & new_ops.keys())
     keys = [key for key in sorted(old.names("ops") & new.names("ops")) if key.partition("@")[0] in chosen]
     tables = sorted(old.names("tables") & new.names("tables"))

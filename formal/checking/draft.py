@@ -12,7 +12,7 @@ from formal.lang.binding import bind, dialect_of
 from formal.lang.derivation import MaybeConstant, derive
 from formal.lang.model import Model
 from formal.lang.op import Op
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources import Selection, open_source
 from formal.sources.base import Source
 from formal.sources.live import Live

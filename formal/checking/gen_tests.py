@@ -9,7 +9,7 @@ from formal.checking.check import SILENCE, Progress, judged, report_of
 from formal.checking.report import Llvm
 from formal.errors import FormalError, UsageError
 from formal.proofs.theorem import Behaviour
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources import Selection
 from formal.suite import folder
 from formal.suite.cases import Cases, cases_of

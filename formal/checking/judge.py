@@ -20,7 +20,7 @@ from formal.logic.terms import Config
 from formal.proofs import OBSERVED, PROVED, verifier_sound
 from formal.proofs.target_floors import FLOOR_TOO_LOW
 from formal.proofs.theorem import Behaviour, Fault, Specification, Theorem
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources.base import Replay, Source
 
 About = TypeVar("About")

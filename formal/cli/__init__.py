@@ -55,6 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (FormalError, OSError) as error:
         print(f"formal: {error}", file=sys.stderr)
         return 2
+    except MemoryError:
+        print("formal: out of memory; check fewer ops at a time, or with fewer --jobs", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("formal: interrupted", file=sys.stderr)
         return 2

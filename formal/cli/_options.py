@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import formal
+from formal.errors import UsageError
 
 if TYPE_CHECKING:
     from formal.checking.report import Report
@@ -53,9 +54,12 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 
 
 def output_file(text: str) -> Path:
-    """A place that is plainly wrong is refused before the run, not after it."""
-    if Path(text).is_dir() or not Path(text).absolute().parent.is_dir():
-        raise argparse.ArgumentTypeError(f"cannot write {text}: it must be a file in a directory that exists")
+    from formal.files import require_writable_place
+
+    try:
+        require_writable_place(Path(text))
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
     return Path(text)
 
 

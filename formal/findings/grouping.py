@@ -13,7 +13,7 @@ from formal.findings.known import Known, KnownFindings
 from formal.findings.location import location_of
 from formal.lang.model import Model
 from formal.logic.describe import shortest_text
-from formal.logic.terms import Config, fields_of
+from formal.logic.terms import Config
 from formal.logic.where import BROKEN, spell
 from formal.pipelines import pipeline_named
 from formal.proofs.theorem import Behaviour, Fault
@@ -140,10 +140,9 @@ def _blurred(
 ) -> tuple[dict[Config, None], list[Config]]:
     """The configurations with only the fields that the broken rules read.
 
-    A crash is probed sparingly, and whether a wild read kills the tool depends on the heap. So the other
-    fields would only describe chance.
+    A crash is probed sparingly, so the other fields would only describe chance.
     """
-    read = {name for rule in model.rules_in(bits) for name in fields_of(rule.term)}
+    read = model.read_by(bits)
 
     def blur(config: Config) -> Config:
         return tuple(v if f.name in read else f.values[0] for f, v in zip(model.space.fields, config, strict=True))
@@ -164,8 +163,8 @@ def _reproducer(model: Model, fault: Fault, probe: Probe) -> Reproducer:
     writer = Writer(model, pipeline.frame)
     trace = probe.trace
     if trace is None:
-        output = {"crashed": probe.message.partition("\n")[2], "rejected": f"error: {probe.message}"}
-        return Reproducer(writer.function(probe.config), f"{pipeline.verifier} %s", output.get(probe.verdict, ""))
+        output = probe.failure.output if probe.failure else probe.message and f"error: {probe.message}"
+        return Reproducer(writer.function(probe.config), f"{pipeline.verifier} %s", output)
     shown = trace.failure.output if trace.failure else trace.line or trace.instruction
     mlir = fault.input_file or pipeline.input_file(writer, probe.config)
     return Reproducer(mlir, *(fault.shown_by or (trace.command, shown)))

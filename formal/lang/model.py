@@ -16,7 +16,7 @@ from formal.lang.sizes import Size
 from formal.lang.types import Types
 from formal.logic.evaluate import evaluator, failing_bits, predicate
 from formal.logic.space import Space
-from formal.logic.terms import Config, Term, all_of, choose, lift
+from formal.logic.terms import Config, Term, all_of, choose, fields_of, lift
 from formal.logic.where import parse_where
 
 
@@ -92,6 +92,10 @@ class Model:
 
     def rules_in(self, bits: int) -> list[Rule]:
         return [rule for index, rule in enumerate(self.rules) if bits >> index & 1]
+
+    def read_by(self, bits: int) -> set[str]:
+        """The fields that those rules read."""
+        return {name for rule in self.rules_in(bits) for name in fields_of(rule.term)}
 
     @cached_property
     def is_optional(self) -> Callable[[Config], bool]:

@@ -12,8 +12,9 @@ from hashlib import blake2b
 from formal.facts import Failure, Trace
 from formal.logic.terms import Config
 from formal.pipelines.llvm_ir import find_call
+from formal.tools.chains import Passage, run_briefly
 from formal.tools.diagnostics import normalised
-from formal.tools.stages import Passage, Stage, run_briefly, shell_command
+from formal.tools.stages import Stage, shell_command
 from formal.tools.toolchain import Toolchain
 from formal.writer import FUNCTION, Module, Writer
 

@@ -35,6 +35,11 @@ class Call:
     arguments: tuple[str, ...]
 
 
+def without_overloads(intrinsic: str) -> str:
+    """An overloaded intrinsic's name ends in the address spaces of its pointers."""
+    return re.sub(r"(\.p\d+)+$", "", intrinsic)
+
+
 def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     """The function's last call or, if it has none, its first arithmetic.
 

@@ -12,7 +12,8 @@ from formal.pipelines.any_target import Route, follow_on_any_target
 from formal.pipelines.base import Pipeline
 from formal.pipelines.filecheck import steps_to
 from formal.pipelines.llvm_ir import find_call
-from formal.tools.stages import Passage, Stage, run_chain, shell_command
+from formal.tools.chains import Passage, run_chain
+from formal.tools.stages import Stage, shell_command
 from formal.tools.toolchain import Toolchain
 from formal.writer import Writer
 

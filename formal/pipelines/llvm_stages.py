@@ -8,7 +8,7 @@ from formal.tools.diagnostics import MLIR_ERROR, crash, mlir_errors
 from formal.tools.process import Completed
 from formal.tools.stages import Stage, split_units
 from formal.tools.toolchain import Toolchain
-from formal.writer import FUNCTION, Module
+from formal.writer import FUNCTION, SEPARATOR, Module
 
 _MLIR_FUNCTION = re.compile(rf"^  [\w.]+ @{FUNCTION}(\d+)\(.*\n(?:   .*\n|  \^.*\n)*  }}\n", re.MULTILINE)
 _IR_FUNCTION = re.compile(rf"^define .*@{FUNCTION}(\d+)\(.*\n(?:[^}}].*\n|\n)*?}}\n", re.MULTILINE)
@@ -31,7 +31,7 @@ class _MlirStage(Stage):
 
     def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None]:
         """Each probe is a file of its own, followed by one that does not parse and so ends its diagnostics."""
-        text = "".join(f"{given.only([i]).text}\n// -----\nsentinel\n// -----\n" for i in given.units)
+        text = "".join(f"{given.only([i]).text}\n{SEPARATOR}sentinel\n{SEPARATOR}" for i in given.units)
         done = tools.attempt(self.tool, [*self.arguments, "--split-input-file", "-o", "/dev/null"], text)
         *said, last = _SENTINEL_ERROR.split(done.stderr)
         verdicts = {index: self.complaint(part) for index, part in zip(given.units, said, strict=False)}

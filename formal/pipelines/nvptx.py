@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from formal.facts import Entry, Failure
 from formal.lang.derivation import is_derived
+from formal.pipelines.llvm_ir import without_overloads
 from formal.pipelines.llvm_pipeline import CORE_PASSES, LlvmPipeline
 from formal.pipelines.llvm_stages import Passes, Select, Translate, llc_names
 from formal.tools.diagnostics import unit_at_line
@@ -95,8 +96,7 @@ class Nvptx(LlvmPipeline):
         if expected == emitted:
             return True
         if expected.startswith("llvm."):
-            # An overloaded intrinsic's name ends in the address spaces of its pointers.
-            return expected == re.sub(r"(\.p\d+)+$", "", emitted)
+            return expected == without_overloads(emitted)
         return _canonical(expected) == _canonical(emitted)
 
     def targets(self, tools: Toolchain) -> list[str]:

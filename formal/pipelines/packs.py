@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from formal.tools.stages import Passage, Stage, run_chain
+from formal.tools.chains import Passage, run_chain
+from formal.tools.stages import Stage
 from formal.tools.toolchain import Toolchain
 from formal.writer import Module
 

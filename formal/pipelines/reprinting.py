@@ -9,10 +9,9 @@ from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.tools.diagnostics import crash, mlir_errors
 from formal.tools.toolchain import Toolchain
-from formal.writer import FUNCTION, Module, Writer
+from formal.writer import FUNCTION, SEPARATOR, Module, Writer
 
 _GENERIC = "--mlir-print-op-generic"
-_SEPARATOR = "// -----\n"
 _FUNCTION = re.compile(rf"^  [\w.]+ @{FUNCTION}(\d+)\((?s:.*?)^  }}\n", re.MULTILINE)
 _GENERIC_FUNCTION = re.compile(rf'^  "[\w.]+"\(\).*"{FUNCTION}(\d+)"(?s:.*?)^  }}\).*\n', re.MULTILINE)
 
@@ -31,7 +30,7 @@ def reprint(tools: Toolchain, tool: str, writer: Writer, configs: Sequence[Confi
     original = writer.batch(configs)
     done = tools.run(tool, ["--mlir-print-local-scope"], original.text)
     if not done.crashed:
-        printed = Module({int(match[1]): match[0] + _SEPARATOR for match in _FUNCTION.finditer(done.stdout)})
+        printed = Module({int(match[1]): match[0] + SEPARATOR for match in _FUNCTION.finditer(done.stdout)})
         if printed.units.keys() != original.units.keys():
             raise tools.broken(tool, f"print {len(configs)} functions", done)
         done = tools.run(

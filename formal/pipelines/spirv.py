@@ -14,9 +14,10 @@ from formal.pipelines.spirv_binary import decode
 from formal.pipelines.spirv_grammar import Grammar
 from formal.pipelines.spirv_stages import BYTES, Deserialize, Serialize, Validate, empty_binary
 from formal.pipelines.spirv_text import SpirvOp, operand_names, spirv_ops
+from formal.tools.chains import Passage
 from formal.tools.locate import spirv_grammar
 from formal.tools.process import Completed
-from formal.tools.stages import Passage, Stage, shell_command
+from formal.tools.stages import Stage, shell_command
 from formal.tools.toolchain import Toolchain, repeated
 from formal.writer import FUNCTION, Frame, Module, Parameter, Writer
 

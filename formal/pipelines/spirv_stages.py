@@ -17,10 +17,9 @@ from formal.tools.diagnostics import mlir_errors
 from formal.tools.process import Completed
 from formal.tools.stages import Stage
 from formal.tools.toolchain import Toolchain
-from formal.writer import FUNCTION, Module
+from formal.writer import FUNCTION, SEPARATOR, Module
 
 BYTES = "latin-1"
-_MARKER = "// -----"
 _NAME = re.compile(rf"{FUNCTION}(\d+)")
 _ERROR = re.compile(r"error: (.*)")
 _REFUSAL = re.compile(r"^error: (?:.*/(\d+)\.spv:|line )?(?:\d+: )? *(.*)", re.MULTILINE)
@@ -67,7 +66,7 @@ class PerModule(Stage):
     @staticmethod
     def chunks(given: Module) -> Module:
         first = next(iter(given.units))
-        return Module({i: unit if i == first else f"{_MARKER}\n{unit}" for i, unit in given.units.items()})
+        return Module({i: unit if i == first else f"{SEPARATOR}{unit}" for i, unit in given.units.items()})
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ class Deserialize(PerModule):
     arguments: tuple[str, ...] = ("--deserialize-spirv", "--mlir-print-op-generic")
 
     def input(self, given: Module) -> bytes:
-        return _MARKER.join(given.units.values()).encode(BYTES)
+        return SEPARATOR.strip().join(given.units.values()).encode(BYTES)
 
     def read(self, done: Completed, given: Module) -> Module:
         return self.by_name(re.split(r'^(?="spirv\.module")', done.stdout, flags=re.MULTILINE))

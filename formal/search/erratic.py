@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from formal.lang.model import Model
-from formal.logic.terms import Config, Value, fields_of
+from formal.logic.terms import Config, Value
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Kin:
     @staticmethod
     def of(model: Model, config: Config) -> "Kin":
         """A legal configuration has no kin."""
-        read = {name for rule in model.rules_in(model.broken(config)) for name in fields_of(rule.term)}
+        read = model.read_by(model.broken(config))
         return Kin(tuple((position, config[position]) for position, n in enumerate(model.space.names) if n in read))
 
     def has(self, config: Config) -> bool:

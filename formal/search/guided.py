@@ -1,28 +1,26 @@
 """The search of one op's space: whole if it is small, else guided by the rules and by what is accepted."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from random import Random
 
 from formal.errors import UsageError
-from formal.facts import Evidence, Observations, Probe
+from formal.facts import Observations, Probe
 from formal.lang.model import Model
 from formal.logic.describe import describe
 from formal.logic.listing import Listing
 from formal.logic.solver import Solver
 from formal.logic.terms import Config, Term, Value, all_of, lift
 from formal.search.boundaries import Boundaries
-from formal.search.holes import accepting_holes, crashing_holes, refusals_of
+from formal.search.effort import MOST_EXHAUSTIVE, Extent, effort_for
+from formal.search.holes import accepting_holes
+from formal.search.keeping import negative_tests, observations
 from formal.search.neighbours import Neighbours
 from formal.search.prober import Prober
-from formal.search.screening import mispredicted, telling
 from formal.search.variety import plainness, varied
-from formal.tools.diagnostics import normalised
 from formal.tools.toolchain import Toolchain
 
-MOST_EXHAUSTIVE = 2_000_000
 _STEPS = 1_000_000
 # An integer with more values than this is tried only at its boundaries.
 _WIDEST = 64
@@ -31,73 +29,13 @@ _SIMPLIFYING_STEPS = 4
 _FEW = 24
 
 
-@dataclass(frozen=True)
-class Effort:
-    """How many configurations each part of the search may run."""
-
-    whole_space: int = 5_000
-    legal: int = 25_000
-    legal_sample: int = 1_000
-    # Further legal ones, which are run and mostly not kept: of a finite space, of an infinite one at its probe
-    # values, and a sample if there are more still.
-    screened_finite: int = 200_000
-    screened_infinite: int = 25_000
-    screened_sample: int = 2_000
-    all_witnesses: int = 1_500
-    witness_sample: int = 150
-    random_sample: int = 500
-    wide_neighbours: int = 30_000
-    near_neighbours: int = 120_000
-    witnesses_followed: int = 6
-    hole_members: int = 8
-
-    def around(self, sample: int) -> "Effort":
-        """A small search, in proportion to a sample of legal configurations."""
-        return replace(
-            self,
-            whole_space=2 * sample,
-            legal=2 * sample,
-            legal_sample=sample,
-            all_witnesses=sample // 2,
-            witness_sample=sample // 2,
-            random_sample=sample,
-            wide_neighbours=min(self.wide_neighbours // 10, 100 * sample),
-            near_neighbours=sample,
-            hole_members=2,
-        )
-
-
-# Splitting the input costs over ten times as much for each probe.
-_SPLIT_EFFORT = Effort(
-    screened_infinite=200,
-    screened_sample=100,
-    all_witnesses=300,
-    witness_sample=100,
-    wide_neighbours=12_000,
-    near_neighbours=4_000,
-)
-
-
-@dataclass(frozen=True)
-class Extent:
-    """Which part of the space to search: `within` is a `--where` condition."""
-
-    exhaustive: bool = False
-    within: str | None = None
-    # Such as `sm_90a`. It restricts the model before a source is asked, so a record can answer too.
-    target: str | None = None
-
-
 class Search:
     def __init__(self, tools: Toolchain, model: Model, extent: Extent, progress: Callable[[int], None]) -> None:
         self._tools, self._model, self._extent = tools, model, extent
         self._prober = Prober(tools, model, progress)
-        self._effort = _SPLIT_EFFORT if self._prober.verifier.mode.split else Effort()
-        if model.sample:
-            self._effort = self._effort.around(model.sample)
+        self._effort = effort_for(model, self._prober.verifier.mode.split)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
         self._fields = model.space.fields
-        self._screened: list[Config] = []
 
     def run(self) -> Observations:
         everything = self._listing(lift(True), widest=_WIDEST)
@@ -117,10 +55,9 @@ class Search:
         else:
             self._prober.verify(varied(self._fields, whole)[0])
         self._follow()
-        if whole is None:
-            self._screen()
-        complete = whole is not None and not everything.sampled and not self._left_out
-        return self._observations("exhaustive" if complete else "guided")
+        screened = self._screen() if whole is None else []
+        complete = whole is not None and not everything.sampled and not self._prober.left_out
+        return observations(self._model, self._prober, screened, "exhaustive" if complete else "guided")
 
     def alone(self, probe: Probe) -> Probe:
         target = self._target(probe.config) if probe.trace or not self._model.broken(probe.config) else None
@@ -129,10 +66,6 @@ class Search:
     def one(self, config: Config) -> Probe:
         """Run one configuration as far down the pipeline as it gets."""
         return self._prober.alone(config, self._target(config))
-
-    @property
-    def _left_out(self) -> int:
-        return len(self._prober.avoided | self._prober.erratic)
 
     def _random(self, purpose: object) -> Random:
         """Each choice has its own numbers, so that a change in one leaves the others as they are."""
@@ -196,20 +129,9 @@ class Search:
         )
         self._simplify_witnesses(neighbours)
         expanded: set[tuple[str, int]] = set()
-        while fresh := [hole for hole in self._holes() if hole not in expanded]:
+        while fresh := [hole for hole in self._prober.holes if hole not in expanded]:
             expanded.update(fresh)
             self._prober.verify(self._shuffled(c for hole in fresh for c in self._around(neighbours, *hole)))
-
-    def _witnesses(self, boundaries: Boundaries, among: dict[int, list[Config]]) -> dict[int, list[Config]]:
-        """For each rule's bit, those of the configurations that are its negative tests."""
-        answers, seen = self._prober.answers, self._prober.seen
-        unrelated = refusals_of(self._probe(c) for verdict in seen for c in seen[verdict].get(0, []))
-        chosen = {}
-        for index, rule in enumerate(self._model.rules):
-            tried = (c for c in among.get(1 << index, []) if c in answers)
-            refused = [c for c in tried if answers[c][0] == "rejected" and answers[c][1] not in unrelated]
-            chosen[1 << index] = list(boundaries.witnesses(rule, refused))
-        return chosen
 
     def _simplify_witnesses(self, neighbours: Neighbours) -> None:
         """Step from each negative test to plainer ones, so that it shows little besides its fault."""
@@ -217,7 +139,7 @@ class Search:
         oddness, broken = boundaries.oddness, self._model.broken
         best: dict[int, list[Config]] = self._prober.seen["rejected"]
         for _ in range(_SIMPLIFYING_STEPS):
-            best = self._witnesses(boundaries, best)
+            best = negative_tests(self._model, self._prober, boundaries, best)
             for bits, configs in best.items():
                 configs += [
                     n for c in configs for n in neighbours.wide(c) if broken(n) == bits and oddness(n) < oddness(c)
@@ -237,13 +159,6 @@ class Search:
             broken = self._model.broken(config)
             if verdict == "accepted" or (broken != bits and broken & bits == broken):
                 yield config
-
-    def _holes(self) -> list[tuple[str, int]]:
-        seen = self._prober.seen
-        return [
-            *(("accepted", bits) for bits in accepting_holes(seen["accepted"])),
-            *(("crashed", bits) for bits in crashing_holes(seen["crashed"])),
-        ]
 
     def _is_accepted(self, config: Config) -> bool:
         return self._prober.answers.get(config, ("",))[0] == "accepted"
@@ -280,66 +195,20 @@ class Search:
             witnesses += [plainest, *varied(self._fields, clean)[0][: self._effort.witnesses_followed - 1]]
         prober.follow_anyway(list(dict.fromkeys(witnesses)), self._target)
 
-    def _screen(self) -> None:
+    def _screen(self) -> list[Config]:
         """Run the legal configurations that the sample has left over."""
         effort, prober, listing = self._effort, self._prober, self._listing(self._model.legal)
         found = listing.head(effort.screened_infinite if listing.sampled else effort.screened_finite, 10 * _STEPS)
         if found is None:
             found = self._draws(self._model.legal, effort.screened_sample)
-        self._screened = [config for config in found if config not in prober.answers]
-        prober.verify(self._screened)
-        prober.follow(self._alike_together(filter(self._is_accepted, self._screened)), self._target, thorough=False)
+        screened = [config for config in found if config not in prober.answers]
+        prober.verify(screened)
+        prober.follow(self._alike_together(filter(self._is_accepted, screened)), self._target, thorough=False)
+        return [config for config in screened if config in prober.answers]
 
     def _alike_together(self, configs: Iterable[Config]) -> list[Config]:
         """Synonyms side by side share a batch, in which they are selected and assembled once."""
         return sorted(configs, key=lambda config: repr(self._model.expected(config)))
-
-    def _probe(self, config: Config) -> Probe:
-        return Probe(config, *self._prober.answers[config], self._prober.traces.get(config))
-
-    def _observations(self, evidence: Evidence) -> Observations:
-        prober = self._prober
-        screened = dict.fromkeys(config for config in self._screened if config in prober.answers)
-        kept = [c for verdict in sorted(prober.seen) for c in prober.seen[verdict].get(0, []) if c not in screened]
-        if screened:
-            kept += telling(self._model, list(map(self._probe, kept)), list(map(self._probe, screened)))
-        unrelated = refusals_of(map(self._probe, kept))
-        for verdict, bits in self._holes():
-            others = [c for v in sorted(prober.seen) if v != verdict for c in prober.seen[v].get(bits, [])]
-            others = [config for config in others if prober.answers[config][1] not in unrelated]
-            inside = prober.seen[verdict][bits]
-            kept += [*inside, *mispredicted(self._fields, set(inside), inside, others)]
-        kept += self._refusals()
-        familiar = Boundaries(self._model, (config for config in kept if not self._model.broken(config)))
-        kept += chain.from_iterable(self._witnesses(familiar, prober.seen["rejected"]).values())
-        # In order, like configurations stand together, and a record compresses far better.
-        ordered = sorted(set(kept), key=repr)
-        return Observations(
-            fields=self._model.space.names,
-            evidence=evidence,
-            probed=len(prober.answers),
-            accepted=sum(map(len, prober.seen["accepted"].values())),
-            avoided=self._left_out,
-            probes=tuple(map(self._probe, ordered)),
-        )
-
-    def _refusals(self) -> list[Config]:
-        """The plainest refused witnesses of each rule, and one of each further diagnostic."""
-        answers, rejected = self._prober.answers, self._prober.seen["rejected"]
-        kept: list[Config] = []
-        diagnostics: set[str] = set()
-        for bits in sorted(rejected, key=lambda bits: (bits.bit_count(), bits)):
-            by_message: dict[str, list[Config]] = {}
-            for config in rejected[bits]:
-                by_message.setdefault(answers[config][1], []).append(config)
-            by_diagnostic: dict[str, list[Config]] = {}
-            for message, configs in by_message.items():
-                by_diagnostic.setdefault(normalised(message), []).extend(configs[:50])
-            for diagnostic, configs in by_diagnostic.items():
-                if bits.bit_count() == 1 or diagnostic not in diagnostics:
-                    kept.append(min(configs[:500], key=lambda config: plainness(self._fields, config)))
-                diagnostics.add(diagnostic)
-        return kept
 
 
 def _unseen(groups: Iterable[Iterator[Config]], offered: set[Config], budget: int) -> list[Config]:

@@ -15,6 +15,7 @@ from formal.pipelines import pipeline_named
 from formal.pipelines.base import has_verified
 from formal.search.avoidance import Avoidance
 from formal.search.erratic import Kin
+from formal.search.holes import accepting_holes, crashing_holes
 from formal.tools.toolchain import Toolchain
 from formal.tools.verifier import Answer, Verifier
 from formal.writer import Writer
@@ -47,14 +48,33 @@ class Prober:
         # The configurations with each verdict, by the rules that they break.
         self.seen: dict[str, dict[int, list[Config]]] = defaultdict(lambda: defaultdict(list))
         self.traces: dict[Config, Trace] = {}
-        self.avoided: set[Config] = set()
-        # Their verdicts, if they got any, are forgotten.
-        self.erratic: set[Config] = set()
+        self._avoided: set[Config] = set()
+        # The erratic ones, whether they ran or not.
+        self._forgotten: set[Config] = set()
+
+    @property
+    def left_out(self) -> int:
+        return len(self._avoided | self._forgotten)
+
+    @property
+    def holes(self) -> list[tuple[str, int]]:
+        """Each verdict and set of broken rules that is a fault of its own."""
+        return [
+            *(("accepted", bits) for bits in accepting_holes(self.seen["accepted"])),
+            *(("crashed", bits) for bits in crashing_holes(self.seen["crashed"])),
+        ]
+
+    def breaking(self, bits: int) -> list[Config]:
+        """The configurations with a verdict that break just these rules."""
+        return [config for verdict in sorted(self.seen) for config in self.seen[verdict].get(bits, [])]
+
+    def probe(self, config: Config) -> Probe:
+        return Probe(config, *self.answers[config], self.traces.get(config))
 
     def verify(self, configs: Iterable[Config]) -> None:
         """Put those configurations to the verifier that it has not seen yet."""
         waiting = [config for config in dict.fromkeys(configs) if config not in self.answers]
-        self.avoided.difference_update(waiting)
+        self._avoided.difference_update(waiting)
         self._in_waves(waiting, self._verify_wave, self._crashes)
 
     def follow(self, configs: Sequence[Config], target_of: Callable[[Config], str], thorough: bool) -> None:
@@ -105,7 +125,7 @@ class Prober:
             size = _FIRST_WAVE if left_over else min(size * 8, _LARGEST_WAVE)
             if not waiting and wave:
                 waiting, put_off = put_off, []
-        self.avoided.update(put_off)
+        self._avoided.update(put_off)
 
     def _verify_wave(self, wave: list[Config]) -> list[Config]:
         is_shared = len(wave) > (_FIRST_WAVE // 2 if self.verifier.mode.split else _SHARED_WAVE)
@@ -119,7 +139,7 @@ class Prober:
         for groups, _ in results:
             for (answer, bits), configs in groups.items():
                 if erratic and (answer is None or answer[0] == "rejected"):
-                    self.erratic.update(erratic.intersection(configs))
+                    self._forgotten.update(erratic.intersection(configs))
                     configs = [config for config in configs if config not in erratic]
                 if answer is None or not configs:
                     continue
@@ -130,7 +150,7 @@ class Prober:
                 else:
                     self._crashes.survived(configs, bits)
         self._crashes.failed(crashed)
-        return [config for config in wave if config not in self.answers and config not in self.erratic]
+        return [config for config in wave if config not in self.answers and config not in self._forgotten]
 
     def _verify_batch(self, batch: Sequence[Config]) -> tuple[_Groups, list[Kin]]:
         found: list[Kin] = []
@@ -153,7 +173,7 @@ class Prober:
             if self.answers[config][0] == "rejected":
                 del self.answers[config]
                 self.seen["rejected"][self._model.broken(config)].remove(config)
-                self.erratic.add(config)
+                self._forgotten.add(config)
 
     def _follow_wave(self, wave: list[Config], target_of: Callable[[Config], str], thorough: bool) -> list[Config]:
         groups = defaultdict(list)

@@ -17,7 +17,7 @@ from formal.pipelines import pipeline_named
 from formal.pipelines.base import has_verified
 from formal.pipelines.llvm_pipeline import LlvmPipeline
 from formal.pipelines.reprinting import is_reprinted, reprint
-from formal.search.guided import MOST_EXHAUSTIVE, Extent
+from formal.search.effort import MOST_EXHAUSTIVE, Extent
 from formal.search.twins import differ, never_lowered, twins
 from formal.search.variety import plainness, varied
 from formal.tools.diagnostics import normalised

@@ -7,7 +7,7 @@ from typing import Literal
 from formal.facts import Dialect, Entry, Example, Observations, Probe
 from formal.lang.model import Model
 from formal.logic.terms import Config
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.tools.generic import Parsed
 
 # Runs a probe again on its own. With True, a crash stands only if it repeats many times.

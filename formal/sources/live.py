@@ -11,8 +11,9 @@ from formal.lang.derivation import is_derived
 from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.pipelines import DIALECT_FILES, pipeline_named
+from formal.search.effort import Extent
 from formal.search.floors import with_trials
-from formal.search.guided import Extent, Search
+from formal.search.guided import Search
 from formal.search.unguided import UnguidedSearch
 from formal.sources.base import Replay, Source
 from formal.tools.diagnostics import is_hang

@@ -21,7 +21,7 @@ from formal.files import in_units, read_bytes
 from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.pipelines import pipeline_named
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources.base import Source
 from formal.tools.generic import Parsed
 from formal.tools.toolchain import Once

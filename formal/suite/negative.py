@@ -6,8 +6,8 @@ from formal.facts import Diagnostic, Spelling
 from formal.proofs.theorem import Behaviour
 from formal.suite.cases import Case
 from formal.suite.text import comment, expectation, run_lines, with_aliases
-from formal.tools.spelling import SEPARATOR, op_line
-from formal.writer import Writer
+from formal.tools.spelling import op_line
+from formal.writer import SEPARATOR, Writer
 
 
 def negative_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:

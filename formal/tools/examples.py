@@ -9,10 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from formal.facts import Example
 from formal.tools.diagnostics import mlir_errors
-from formal.tools.spelling import SEPARATOR
 from formal.tools.tablegen_records import Records
 from formal.tools.toolchain import Toolchain
-from formal.writer import Module
+from formal.writer import SEPARATOR, Module
 
 _FENCED = re.compile(r"^ *```.*\n((?:.*\n)*?) *```", re.MULTILINE)
 _VALUE = re.compile(r"%[\w$.-]*\w")

@@ -9,9 +9,8 @@ from formal.tools.diagnostics import unit_at_line
 from formal.tools.generic import GENERIC, GenericOp, messages, ops_in, print_unverified
 from formal.tools.process import Completed
 from formal.tools.toolchain import Toolchain
-from formal.writer import FUNCTION, Module, Writer
+from formal.writer import FUNCTION, SEPARATOR, Module, Writer
 
-SEPARATOR = "// -----\n"
 _VALUE = re.compile(r"%[\w.$-]+")
 _PROBE = re.compile(rf'[@"]{FUNCTION}(\d+)')
 

@@ -13,7 +13,7 @@ from formal.logic.terms import Config
 from formal.tools.diagnostics import MLIR_ERROR, crash, error_line, mlir_errors
 from formal.tools.process import Completed
 from formal.tools.toolchain import Toolchain
-from formal.writer import Module, Writer
+from formal.writer import SEPARATOR, Module, Writer
 
 Answer = tuple[Verdict, str]
 # Takes a configuration that crashed a batch and is rejected on its own. Gives a test for others to leave out.
@@ -21,7 +21,6 @@ Erratic = Callable[[Config], Callable[[Config], bool]]
 
 _ACCEPTED: Answer = ("accepted", "")
 _QUIET = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
-_SEPARATOR = "// -----\n"
 # Up to this size a batch has a sentinel after each probe, which names the culprit of a crash at once.
 _GUARDED = 512
 # A crash costs a process. A batch that has had this many gives the rest back.
@@ -153,7 +152,7 @@ class Verifier:
     def _learn_parse_errors(self, aliases: Mapping[str, str]) -> bool:
         """Parse each type on its own. True if any is refused."""
         names = list(aliases)
-        done = self._ask(SPLIT, "".join(f"{name} = {aliases[name]}\n{_SEPARATOR}" for name in names))
+        done = self._ask(SPLIT, "".join(f"{name} = {aliases[name]}\n{SEPARATOR}" for name in names))
         for match in MLIR_ERROR.finditer(done.stderr):
             if not match["index"] and (position := (error_line(match) - 1) // 2) < len(names):
                 self._parse_errors.setdefault(names[position], match["message"])
@@ -186,11 +185,11 @@ def _sharing_rarest(culprit: Config, waiting: Mapping[int, Config]) -> list[int]
 
 
 def _sentinel(index: int) -> str:
-    return f'func.func @sentinel{index}() -> i1 {{ func.return loc("p":{index}:1) }}\n{_SEPARATOR}'
+    return f'func.func @sentinel{index}() -> i1 {{ func.return loc("p":{index}:1) }}\n{SEPARATOR}'
 
 
 def _chunk(writer: Writer, index: int, config: Config) -> str:
-    return writer.module({index: config}).text + _SEPARATOR
+    return writer.module({index: config}).text + SEPARATOR
 
 
-_TRIAL = Module({1: _sentinel(1), 2: f"func.func @fine() {{ func.return }}\n{_SEPARATOR}", 3: _sentinel(3)})
+_TRIAL = Module({1: _sentinel(1), 2: f"func.func @fine() {{ func.return }}\n{SEPARATOR}", 3: _sentinel(3)})

@@ -1,0 +1,69 @@
+"""Which part of a space is searched, and how hard."""
+
+from dataclasses import dataclass, replace
+
+from formal.lang.model import Model
+
+MOST_EXHAUSTIVE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many configurations each part of the search may run."""
+
+    whole_space: int = 5_000
+    legal: int = 25_000
+    legal_sample: int = 1_000
+    # Further legal ones, which are run and mostly not kept: of a finite space, of an infinite one at its probe
+    # values, and a sample if there are more still.
+    screened_finite: int = 200_000
+    screened_infinite: int = 25_000
+    screened_sample: int = 2_000
+    all_witnesses: int = 1_500
+    witness_sample: int = 150
+    random_sample: int = 500
+    wide_neighbours: int = 30_000
+    near_neighbours: int = 120_000
+    witnesses_followed: int = 6
+    hole_members: int = 8
+
+    def around(self, sample: int) -> "Effort":
+        """A small search, in proportion to a sample of legal configurations."""
+        return replace(
+            self,
+            whole_space=2 * sample,
+            legal=2 * sample,
+            legal_sample=sample,
+            all_witnesses=sample // 2,
+            witness_sample=sample // 2,
+            random_sample=sample,
+            wide_neighbours=min(self.wide_neighbours // 10, 100 * sample),
+            near_neighbours=sample,
+            hole_members=2,
+        )
+
+
+# Splitting the input costs over ten times as much for each probe.
+_SPLIT_EFFORT = Effort(
+    screened_infinite=200,
+    screened_sample=100,
+    all_witnesses=300,
+    witness_sample=100,
+    wide_neighbours=12_000,
+    near_neighbours=4_000,
+)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Which part of the space to search: `within` is a `--where` condition."""
+
+    exhaustive: bool = False
+    within: str | None = None
+    # Such as `sm_90a`. It restricts the model before a source is asked, so a record can answer too.
+    target: str | None = None
+
+
+def effort_for(model: Model, is_split: bool) -> Effort:
+    effort = _SPLIT_EFFORT if is_split else Effort()
+    return effort.around(model.sample) if model.sample else effort
