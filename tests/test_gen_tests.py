@@ -41,7 +41,7 @@ def lit(installation, tmp_path_factory):
 def suite(tmp_path_factory, release):
     """From the shipped record of the release that the tests run."""
     folder = tmp_path_factory.mktemp("suite")
-    ops = {LOAD, *(liar.op for liar in LIARS.values())}
+    ops = {LOAD, "gpu.subgroup_mma_compute@gpu-spirv", *(liar.op for liar in LIARS.values())}
     formal.gen_tests(folder, sorted(ops), formal.Selection(record=release))
     return folder
 

@@ -42,11 +42,14 @@ def steps_to(instruction: str, function: str) -> tuple[str, ...]:
 
 def step_patterns(steps: Sequence[str]) -> list[str]:
     """A pattern for each step, with variables that tie each use of a value to its definition."""
-    names: dict[str, str] = {}
-    patterns: list[str] = []
+    # In MLIR, the numbers of a function's arguments depend on the functions around it.
+    arguments = sorted({int(number) for step in steps for number in re.findall(r"%arg(\d+)", step)})
+    names = {f"%arg{number}": f"[[A{index}]]" for index, number in enumerate(arguments)}
+    declared = f"{ANYTHING}, ".join(f"[[A{index}:%arg[0-9]+]]: " for index in range(len(arguments)))
+    patterns = [f"^bb0({declared}".rstrip()] if arguments else []
 
     def pattern(*pieces: str) -> str:
-        text = re.sub(r"%\d+", lambda used: names.get(used[0], used[0]), ANYTHING.join(map(literal, pieces)))
+        text = re.sub(r"%(?:arg)?\d+", lambda used: names.get(used[0], used[0]), ANYTHING.join(map(literal, pieces)))
         return text + "{{$}}" * pieces[-1][-1:].isdigit()
 
     for step in steps[:-1]:

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from formal.facts import Probe, Spelling, Trace
+from formal.facts import Probe, Trace
 from formal.pipelines.filecheck import literal, step_patterns, word
 from formal.proofs.theorem import Behaviour
 from formal.suite.cases import Case
-from formal.suite.text import directives, identifier, is_inert, renamed, run_lines, with_aliases
-from formal.tools.spelling import with_custom
+from formal.suite.text import directives, identifier, is_inert, run_lines, with_aliases
 from formal.writer import Writer
 
 
@@ -71,12 +70,11 @@ def _file(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
 def _function(seen: Behaviour, writer: Writer, case: Case, assembled: bool) -> str:
     probe, pipeline = case.probe, seen.pipeline
     checks = [] if pipeline.one_probe_a_file else [f"CHECK-LABEL: @{literal(case.name)}("]
-    spelling = probe.spelling or Spelling("", ())
+    recorded = probe.spelling.steps if probe.spelling else ()
     # The steps end in an instruction that was held to the map, or this would be no positive case.
-    steps = spelling.steps if all(map(is_inert, spelling.steps)) else ()
+    steps = recorded if all(map(is_inert, recorded)) else ()
     patterns = step_patterns(steps) or pipeline.patterns(writer, probe.config, probe.trace)
     checks += [f"CHECK: {pattern}" for pattern in patterns]
     if assembled:
         checks += [f"ASM-LABEL: {literal(case.name)}(", f"ASM: {assembly_pattern(seen, probe)}"]
-    text = renamed(pipeline.input_file(writer, probe.config), case.name)
-    return directives(checks) + with_custom(text, seen.model.definition.name, spelling.custom)
+    return directives(checks) + case.written(pipeline.input_file(writer, probe.config), seen.model.definition.name)
