@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m mutants", description="Measure the mutation scores.")
     parser.add_argument("part", nargs="?", choices=("toolchains", "rules"), help="which to mutate (default: both)")
     parser.add_argument("--llvm", type=int, choices=shipped_releases(), default=max(shipped_releases()))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="how many models to work on at once")
     parser.add_argument("--only", nargs="+", default=(), metavar="GLOB", help="run these models or mutants afresh")
     options = parser.parse_args(arguments)

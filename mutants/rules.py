@@ -12,7 +12,7 @@ from formal.lang.model import Model, Rule
 from formal.logic.solver import Solver
 from formal.logic.terms import fields_of, variable
 from formal.logic.where import spell
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from mutants.subject import Subject
 
 Verdict = Literal["new finding", "known findings change", "more unsupported", "unnoticed", "changes nothing"]

@@ -8,7 +8,7 @@ from formal.lang.model import Model
 from formal.logic.listing import Listing
 from formal.logic.terms import Config, Value
 from formal.pipelines import pipeline_named
-from formal.search.guided import Extent
+from formal.search.effort import Extent
 from formal.sources.record import Record
 from formal.writer import Writer
 
