@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import blake2b
+from itertools import product
 
 from formal.facts import Probe
 from formal.findings.finding import SEVERITY, Finding, Reproducer
@@ -140,15 +141,20 @@ def _blurred(
 ) -> tuple[dict[Config, None], list[Config]]:
     """The configurations with only the fields that the broken rules read.
 
-    A crash is probed sparingly, so the other fields would only describe chance.
+    A crash is probed sparingly, so the other fields would only describe chance. Where the rules read one field, a
+    value of it that gave no steady answer belongs to the crash: another build may well die of it.
     """
-    read = model.read_by(bits)
+    read, fields = model.read_by(bits), model.space.fields
 
     def blur(config: Config) -> Config:
-        return tuple(v if f.name in read else f.values[0] for f, v in zip(model.space.fields, config, strict=True))
+        return tuple(v if f.name in read else f.values[0] for f, v in zip(fields, config, strict=True))
 
     blurred = dict.fromkeys(map(blur, inside))
-    return blurred, [config for config in map(blur, outside) if config not in blurred]
+    survivors = dict.fromkeys(config for config in map(blur, outside) if config not in blurred)
+    if len(read) == 1:
+        each = product(*(field.values if field.name in read else field.values[:1] for field in fields))
+        blurred |= dict.fromkeys(config for config in each if model.broken(config) & bits == bits and config not in survivors)
+    return blurred, list(survivors)
 
 
 def _exactly(model: Model, config: Config | None) -> str:
