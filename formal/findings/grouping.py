@@ -153,7 +153,9 @@ def _blurred(
     survivors = dict.fromkeys(config for config in map(blur, outside) if config not in blurred)
     if len(read) == 1:
         each = product(*(field.values if field.name in read else field.values[:1] for field in fields))
-        blurred |= dict.fromkeys(config for config in each if model.broken(config) & bits == bits and config not in survivors)
+        blurred |= dict.fromkeys(
+            config for config in each if model.broken(config) & bits == bits and config not in survivors
+        )
     return blurred, list(survivors)
 
 

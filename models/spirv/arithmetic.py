@@ -4,7 +4,15 @@ from typing import ClassVar
 
 from formal.lang import Citation, Instruction, OneOf, Operand, Result, Term, implies, lowering, may_reject, rule
 from formal.models.spirv.citations import CORE, KHR, NV
-from formal.models.spirv.elements import WIDTHS, is_float, is_integer, is_signed, same_in_spirv, width
+from formal.models.spirv.elements import (
+    WIDTHS,
+    differ_in_sign_alone,
+    is_float,
+    is_integer,
+    is_signed,
+    same_in_spirv,
+    width,
+)
 from formal.models.spirv.elementwise import Elementwise
 from formal.models.spirv.matrix import MATRICES, NV_MATRIX, SCALAR, Matrix
 
@@ -29,7 +37,7 @@ class Arithmetic(Elementwise):
     @may_reject
     def spelled_differently(self) -> Term:
         """The dialect may ask for one MLIR type throughout."""
-        return self.result.element != self.source.element
+        return differ_in_sign_alone(self.result.element, self.source.element)
 
 
 class OnFloats(Arithmetic):
@@ -79,7 +87,7 @@ class Binary(Arithmetic):
     @may_reject
     def operands_spelled_differently(self) -> Term:
         """The dialect may ask for one MLIR type throughout."""
-        return self.operand2.element != self.operand1.element
+        return differ_in_sign_alone(self.operand2.element, self.operand1.element)
 
 
 class Multiplication(Binary):

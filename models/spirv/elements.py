@@ -32,3 +32,8 @@ def same_in_spirv(one: Term, other: Term) -> Term:
     """True of two element types that become one SPIR-V type."""
     alike = (width(one) == width(other)) & (is_signed(one) == is_signed(other))
     return (one == other) | (is_integer(one) & is_integer(other) & alike)
+
+
+def differ_in_sign_alone(one: Term, other: Term) -> Term:
+    """True of integers of one width that MLIR spells differently."""
+    return (one != other) & is_integer(one) & is_integer(other) & (width(one) == width(other))
