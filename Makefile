@@ -5,7 +5,7 @@ READY := .venv/.ready
 FUZZ_SEED ?= 1
 RELEASES ?= 17 19 20 21 22
 
-.PHONY: check test fuzz lint bench records lock
+.PHONY: check test fuzz lint bench mutants records lock
 
 # With no LLVM installed this checks the shipped record, even where CI is set.
 check: $(READY)
@@ -20,13 +20,15 @@ fuzz: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p formal
+	$(BIN)/mypy -p formal -p mutants -p benchmarks
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	$(BIN)/python benchmarks/commands.py
-	$(BIN)/python benchmarks/probing.py
-	$(BIN)/python benchmarks/audit.py
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --group bench --constraint requirements.lock
+	$(BIN)/python -m benchmarks $(SECTIONS)
+
+mutants: $(READY)
+	$(BIN)/python -m mutants $(MUTANTS_FLAGS)
 
 records: $(READY)
 	for release in $(RELEASES); do \

@@ -10,7 +10,7 @@ from benchmarks.bench import FULL, QUICK, Bench
 from benchmarks.markdown import Goal, goal_table
 
 # Those that load the engine into this process come last, or it would share in the commands' memory.
-SECTIONS = ("commands", "jobs", "scaling", "latency", "page", "verifier", "pipeline", "listing")
+SECTIONS = ("commands", "jobs", "scaling", "aborts", "latency", "page", "verifier", "pipeline", "listing")
 
 
 def main() -> None:

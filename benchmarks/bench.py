@@ -23,11 +23,6 @@ class Subject:
     values: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """Without the pipelines, which `diff` does not tell apart."""
-        return tuple(op.partition("@")[0] for op in self.ops)
-
     def suits(self, command: str) -> bool:
         if command == "draft":
             return bool(self.values) and not self.models
@@ -131,7 +126,7 @@ class Bench:
         return self._written[case]
 
     def configurations(self, case: Case) -> str:
-        """How many a live `check` or `record` ran. Past the search's caps, that grows less than the space does."""
+        """How many a live `check` or `record` ran."""
         if case.command == "record":
             arguments = self._arguments(Case("check", case.subject), str(self.written_by(case)), self._fresh_path())
             output = run_process([sys.executable, "-m", "formal", *arguments], keep_output=True).output
@@ -159,7 +154,7 @@ class Bench:
         if case.command == "--help":
             return ["--help"]
         if case.command == "diff":
-            return ["diff", str(self._other_release), source, *subject.names, *common]
+            return ["diff", str(self._other_release), source, *subject.ops, *common]
         own = {
             "check": ["--format=json"],
             "enumerate": ["--format=jsonl"],
@@ -181,7 +176,7 @@ class Bench:
             case "audit":
                 return "audit", f"formal.as_html(call({ops}, {llvm}, {models}))"
             case "diff":
-                return "diff", f"call({self._other_release}, {source!r}, {case.subject.names}, {models})"
+                return "diff", f"call({self._other_release}, {source!r}, {ops}, {models})"
             case "enumerate":
                 return "enumerate_legal", f"for row in call({ops[0]!r}, {llvm}, {models}): pass"
             case "explain":

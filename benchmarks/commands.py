@@ -14,6 +14,7 @@ def measure(bench: Bench) -> Iterator[Table]:
     live = [
         ("check", "small op", True),
         ("check", "large op", True),
+        ("check", "the four and SPIR-V", False),
         ("check", "dialect", False),
         ("record", "small op", True),
         ("record", "large op", False),
@@ -22,7 +23,7 @@ def measure(bench: Bench) -> Iterator[Table]:
     ]
     rows = []
     for command, name, is_called in live:
-        case = Case(command, subjects[name], live=True)
+        case = Case(command, subjects.get(name, sizes.four_and_spirv), live=True)
         line, call = bench.command_line(case), bench.call(case) if is_called else ""
         rows.append(
             (f"`{command}`", name, "" if command == "draft" else bench.configurations(case), f"{line}", f"{call}")

@@ -1,5 +1,6 @@
 """A formula as a model for OR-tools CP-SAT, the peer in listing."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -21,8 +22,8 @@ class Translation:
         domains = complete_listing(space, formula).domains
         self._fields = {}
         for field in space.fields:
-            wide = field.sort == "int" and field.low == 0 and field.high is not None
-            values = range(field.high + 1) if wide else map(self._code, domains[field.name])
+            high = field.high if field.sort == "int" and field.low == 0 else None
+            values = range(high + 1) if high is not None else map(self._code, domains[field.name])
             self._fields[field.name] = self._variable(set(values))
         for part in conjuncts(formula):
             self.model.add(self._term(part) == 1)
@@ -66,13 +67,14 @@ class Translation:
                 case _:
                     model.add(result == ARITHMETIC[term.op](*args))
             return result
-        holds, fails = {
+        conditions: dict[str, Callable[[], tuple[Any, Any]]] = {
             "not": lambda: (args[0] == 0, args[0] == 1),
             "and": lambda: (sum(args) == len(args), sum(args) < len(args)),
             "or": lambda: (sum(args) >= 1, sum(args) == 0),
             "=": lambda: (args[0] == args[1], args[0] != args[1]),
             "<=": lambda: (args[0] <= args[1], args[0] > args[1]),
-        }[term.op]()
+        }
+        holds, fails = conditions[term.op]()
         truth = self._variable({0, 1})
         model.add(holds).only_enforce_if(truth)
         model.add(fails).only_enforce_if(~truth)
@@ -93,7 +95,7 @@ class Translation:
         return result
 
 
-class Counter(cp_model.CpSolverSolutionCallback):
+class Counter(cp_model.CpSolverSolutionCallback):  # type: ignore[misc]
     count = 0
 
     def on_solution_callback(self) -> None:

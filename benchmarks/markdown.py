@@ -31,6 +31,14 @@ class Goal:
         return Goal(step, duration(ours), beside, f"{ratio:.2f} times as fast", f"{least:g} times", ratio >= least)
 
     @staticmethod
+    def slowdown(step: str, ours: float, peer: str, theirs: float, most: float) -> "Goal":
+        ratio = ours / theirs
+        beside = f"{peer}: {duration(theirs)}"
+        return Goal(
+            step, duration(ours), beside, f"{ratio:.1f} times the time", f"at most {most:g} times", ratio <= most
+        )
+
+    @staticmethod
     def time_limit(step: str, ours: float, most: float) -> "Goal":
         return Goal(step, duration(ours), "", "", f"{most:g} s", ours <= most)
 

@@ -14,7 +14,8 @@ _DRAWN = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => don
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    file = shutil.copy(bench.written_by(Case("audit", bench.sizes.dialect)), bench.directory / "audit.html")
+    file = bench.directory / "audit.html"
+    shutil.copy(bench.written_by(Case("audit", bench.sizes.dialect)), file)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

@@ -28,10 +28,11 @@ def measure(bench: Bench) -> Iterator[Goal]:
         ours = median_seconds(lambda: pipeline.follow(tools, writer, configs, target, False), 2 * sizes.budget)
 
         [trace] = pipeline.follow(tools, writer, configs[:1], target, True)
+        assert trace is not None
         command = f"{trace.assembly_command} | ptxas -arch={target.partition('+')[0]} -c -o /dev/null -"
         directory.mkdir()
         for tool in ("mlir-opt", "mlir-translate", "llc", "ptxas"):
-            (directory / tool).symlink_to(tools.find(tool))
+            (directory / tool).symlink_to(str(tools.find(tool)))
         for index, config in enumerate(configs[: sizes.one_by_one]):
             (directory / f"{index}.mlir").write_text(writer.function(config))
         script = "\n".join(command.replace("%s", f"{index}.mlir") for index in range(sizes.one_by_one))

@@ -1,9 +1,10 @@
 """The made-up model, beside the real one whose space it has ten times."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchmarks.bench import ON_MANY, Bench, Case
-from benchmarks.markdown import Goal, duration
+from benchmarks.markdown import Goal
 from benchmarks.timing import Run
 
 MOST_TIME, MOST_MEMORY = 12, 1.1
@@ -39,12 +40,5 @@ def _growth(tenfold: Run, usual: Run) -> float:
 
 
 def _time_goal(step: str, tenfold: Run, usual: Run, tenfold_ran: str = "", usual_ran: str = "") -> Goal:
-    growth = _growth(tenfold, usual)
-    return Goal(
-        f"ten times the space: {step}",
-        f"{duration(tenfold.seconds)}{tenfold_ran}",
-        f"the usual size: {duration(usual.seconds)}{usual_ran}",
-        f"{growth:.1f} times the time",
-        f"at most {MOST_TIME} times",
-        growth <= MOST_TIME,
-    )
+    goal = Goal.slowdown(f"ten times the space: {step}", tenfold.seconds, "the usual size", usual.seconds, MOST_TIME)
+    return replace(goal, ours=goal.ours + tenfold_ran, beside=goal.beside + usual_ran)

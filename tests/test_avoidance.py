@@ -1,5 +1,7 @@
 """What the search leaves out after crashes."""
 
+from itertools import product
+
 from formal.search.avoidance import Avoidance
 
 
@@ -18,3 +20,21 @@ def test_a_few_legal_failures_leave_nothing_legal_out():
     avoidance.failed([(("f16", n), 0) for n in range(4)])
     assert not avoidance.avoids(("f16", 5), 0)
     assert avoidance.avoids(("f16", 5), 1)
+
+
+def test_a_pair_of_values_is_blamed_where_neither_fails_alone():
+    avoidance = Avoidance(patience=3)
+    space = list(product("ab", "xy", range(20)))
+    avoidance.survived([config for config in space if config[:2] != ("b", "y")], 0)
+    avoidance.failed([(config, 0) for config in space if config[:2] == ("b", "y")])
+    assert [pair for pair in product("ab", "xy") if avoidance.avoids((*pair, 99), 0)] == [("b", "y")]
+
+
+def test_failures_with_no_pattern_give_up_only_their_own_sort():
+    avoidance = Avoidance(patience=3)
+    avoidance.survived([(n,) for n in range(100, 200)], 0)
+    avoidance.failed([((n,), 1 << n % 8) for n in range(39)])
+    assert not avoidance.avoids((50,), 1)
+    avoidance.failed([((39,), 1)])
+    assert avoidance.avoids((50,), 1)
+    assert not avoidance.avoids((50,), 0)

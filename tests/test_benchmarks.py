@@ -22,7 +22,7 @@ def test_the_quick_benchmark_gives_every_command_and_goal(release):
     commands, _, goals = done.stdout.partition("## Goals")
     for name in ("check", "prove", "record", "gen-tests", "enumerate", "explain", "audit", "diff", "draft", "list"):
         assert f"| `{name}` |" in commands
-    assert sum(line.endswith(("| met |", "| **missed** |")) for line in goals.splitlines()) == 9
+    assert sum(line.endswith(("| met |", "| **missed** |")) for line in goals.splitlines()) == 12
 
 
 def test_a_goal_that_is_missed_says_so():

@@ -29,7 +29,7 @@ def fresh(release, tmp_path_factory):
         ("nvgpu.mma.sync/wrong-output/uN-as-sN", "wrong-output", "ui8", (21, 22)),
         ("nvvm.mma.sync/unchecked/b_type_pairs_with_a", "crash", "", (21, 22)),
         ("nvvm.mma.sync/verifier-crash/c_register_count", "crash", "operandC.count == 0", (22,)),
-        ("nvgpu.mma.sync/verifier-crash/shape_has_three_entries", "crash", "mmaShape.length", (21, 22)),
+        ("nvgpu.mma.sync/verifier-crash/shape_has_three_entries", "crash", "mmaShape.length <= 2", (21, 22)),
         ("nvgpu.mma.sync/not-lowered/the-pass-leaves-the-op-in-place", "not-lowered", "bf16", (21, 22)),
         ("nvgpu.mma.sync/unchecked/f32_needs_tf32", "not-lowered", "", (21, 22)),
         ("nvvm.wgmma.mma_async/unchecked/d_type_suits_multiplicands", "illegal-ptx", "bf16", (21, 22)),

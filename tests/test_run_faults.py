@@ -213,3 +213,10 @@ def test_z3_leaves_ctrl_c_to_python():
         [sys.executable, "-c", CTRL_C_AFTER_A_PROOF], env=cli_environment(), capture_output=True, text=True, timeout=90
     )
     assert done.stdout == "heeded\n"
+
+
+def test_a_configuration_that_crashes_only_batches_is_left_out_and_is_no_finding(cli, faulty):
+    prefix = faulty("mlir-opt", """grep -q sentinel "$input" && grep -q 'num = 3 ' "$input" && kill -SEGV $$""")
+    done = cli("check", "nvvm.ldmatrix", "--llvm", prefix, "--format", "json")
+    assert done.returncode == 0, done.stdout
+    assert json.loads(done.stdout)["ops"][0]["avoided"] > 0
