@@ -30,6 +30,7 @@ _LARGEST_WAVE = 65_536
 _SHARED_WAVE = 4096
 _VERIFIER_BATCH = 8192
 _THOROUGH_BATCH, _QUICK_BATCH = 320, 800
+_FEW_ERRATIC = 6
 # Failures that a batch reports all at once, and so cost nothing to find.
 _CHEAP = ("illegal-ptx", "illegal-spirv")
 
@@ -131,11 +132,14 @@ class Prober:
         is_shared = len(wave) > (_FIRST_WAVE // 2 if self.verifier.mode.split else _SHARED_WAVE)
         batches = _batches(wave, min(_VERIFIER_BATCH, len(wave) // 2 + 1) if is_shared else len(wave))
         results = self._tools.runner.map(self._verify_batch, batches)
-        for kin in (kin for _, found in results for kin in found if kin not in self._erratic):
-            self._erratic[kin] = None
-            self._forget(kin.among(self.answers))
+        culprits = [config for _, found in results for config in found]
+        for kin in (Kin.of(self._model, config) for config in culprits):
+            if kin not in self._erratic:
+                self._erratic[kin] = None
+                self._forget(kin.among(self.answers))
         erratic = {config for kin in self._erratic for config in kin.among(wave)}
-        crashed = []
+        # Past a few kinds, time matters more than that the search repeats itself.
+        crashed = [(c, self._model.broken(c)) for c in culprits] if len(self._erratic) > _FEW_ERRATIC else []
         for groups, _ in results:
             for (answer, bits), configs in groups.items():
                 if erratic and (answer is None or answer[0] == "rejected"):
@@ -152,12 +156,13 @@ class Prober:
         self._crashes.failed(crashed)
         return [config for config in wave if config not in self.answers and config not in self._forgotten]
 
-    def _verify_batch(self, batch: Sequence[Config]) -> tuple[_Groups, list[Kin]]:
-        found: list[Kin] = []
+    def _verify_batch(self, batch: Sequence[Config]) -> tuple[_Groups, list[Config]]:
+        """The answers, and the configurations that turned out to be erratic."""
+        found: list[Config] = []
 
         def erratic(config: Config) -> Callable[[Config], bool]:
-            found.append(Kin.of(self._model, config))
-            return found[-1].has
+            found.append(config)
+            return Kin.of(self._model, config).has
 
         left_out = {config for kin in self._erratic for config in kin.among(batch)}
         asked = [config for config in batch if config not in left_out] if left_out else batch

@@ -24,7 +24,7 @@ _QUIET = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o
 # Up to this size a batch has a sentinel after each probe, which names the culprit of a crash at once.
 _GUARDED = 512
 # A crash costs a process. A batch that has had this many gives the rest back.
-_MOST_CRASHES = 4
+_MOST_CRASHES, _MOST_UNREPEATED = 4, 8
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,15 @@ class Verifier:
         # A probe's number is odd, and the sentinels around it have the even ones.
         waiting = {2 * position + 1: config for position, config in enumerate(configs)}
         # One of the first `suspects` that are waiting has brought the tool down.
-        size, suspects, crashes = len(configs), 0, 0
-        while waiting and crashes < _MOST_CRASHES:
+        size, suspects, crashes, unrepeated = len(configs), 0, 0, 0
+        while waiting and crashes < _MOST_CRASHES and unrepeated < _MOST_UNREPEATED:
             batch = dict(islice(waiting.items(), size))
             decided, suspected = self._run(writer, batch)
             suspects = suspected or max(suspects - len(decided), 0)
             if suspected == 1:
                 culprit = next(index for index in batch if index not in decided)
                 decided[culprit] = verdict, _ = self.alone(writer, batch[culprit])
-                crashes += verdict == "crashed"
+                crashes, unrepeated = crashes + (verdict == "crashed"), unrepeated + (verdict != "crashed")
                 self._tools.vouch(self.tool, self.mode, self._require_working)
                 if verdict == "rejected" and erratic:
                     alike = erratic(batch[culprit])
