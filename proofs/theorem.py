@@ -38,6 +38,8 @@ class Fault:
     # For a fault at another target than the probe's: the trial, which ran on its own, and its input.
     trial: Trial | None = None
     input_file: str = ""
+    # What tells it from another fault that has the same group on the same configuration.
+    symptom: str = ""
 
 
 @dataclass(frozen=True)

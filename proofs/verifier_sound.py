@@ -38,6 +38,7 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
                 probe,
                 expected=seen.model.expected(probe.config).instruction,
                 got=failure.message,
+                symptom=("verifying" if probe.verdict == "crashed" else "lowering") if failure.kind == "crash" else "",
             )
     for verdict, holes in (("accepted", accepting_holes), ("crashed", crashing_holes)):
         showing = {

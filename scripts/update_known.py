@@ -23,7 +23,9 @@ def main() -> None:
             if finding.kind == "inconsistent-model":
                 raise SystemExit(f"{finding.id} on LLVM {release} is the model's fault, and cannot be known")
             number = next((n for pattern, n in upstream.items() if fnmatchcase(finding.id, pattern)), None)
-            entry = Known(finding.id, finding.op, finding.kind, finding.where, (), number, finding.intrinsics)
+            entry = Known(
+                finding.id, finding.op, finding.kind, finding.where, (), number, finding.intrinsics, finding.symptoms
+            )
             releases.setdefault(entry, []).append(release)
     entries = [msgspec.structs.replace(entry, releases=tuple(numbers)) for entry, numbers in releases.items()]
     entries.sort(key=lambda entry: (entry.id, entry.releases))

@@ -144,3 +144,10 @@ def test_a_fault_in_one_of_thousands_of_like_configurations_is_caught_and_few_ar
     [finding] = [finding for finding in report.findings if finding.theorem == "lowering-faithful"]
     assert (finding.count, one in finding.reproducer.mlir) == (1, True)
     assert len(Record(tmp_path / "lying.record").observations("spirv.ISub").probes) < report.ops[0].probed / 4
+
+
+def test_a_known_fault_does_not_hide_a_second_one_in_the_same_operands(cli, installation, tmp_path):
+    op, within = "gpu.subgroup_mma_compute@gpu-spirv", "opA.element == si8 and opA.rows == 16 and opB.columns == 16"
+    exchange = r"re.sub(r'(MulAdd\"\()(%\w+), (%\w+)', r'\1\3, \2', text)"
+    found = new_findings(cli, Liar("mlir-opt", op, (), after=exchange, within=within), installation, tmp_path)
+    assert [(f["id"], f["where"]) for f in found] == [(f"{op}/wrong-output/operands", "true")]

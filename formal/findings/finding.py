@@ -54,6 +54,8 @@ class Finding(Struct, frozen=True):
     # The configuration in the reproducer, or Z3's counterexample.
     config: dict[str, Value] | None = None
     intrinsics: tuple[str, ...] = ()
+    # The different ways in which its configurations show it.
+    symptoms: tuple[str, ...] = ()
     # The number of llvm-project's report, if it is known to have one.
     upstream: int | None = None
     # The id of the baseline's entry that makes it known, and that entry's reason.

@@ -100,6 +100,7 @@ def findings_of(groups: Sequence[Group], seen: Behaviour | None) -> Iterator[Fin
             citation=fault.citation,
             config=None if config is None else model.space.named(config),
             intrinsics=tuple(fault.entry for fault in group.faults if fault.entry),
+            symptoms=tuple(sorted({fault.symptom for fault in group.faults} - {""})),
             upstream=group.known.upstream if group.known else None,
             baseline=group.known.id if group.known and group.known.place else "",
             reason=group.known.reason if group.known else "",

@@ -27,6 +27,8 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
     releases: tuple[int, ...] = ()
     upstream: int | None = None
     intrinsics: tuple[str, ...] = ()
+    # If it has any, a fault with another symptom is new.
+    symptoms: tuple[str, ...] = ()
     # For an entry of a baseline: why it is accepted, and `file:line` of its condition.
     reason: str = ""
     place: str = ""
@@ -74,6 +76,8 @@ class KnownFindings:
 
 
 def _same_fault(entry: Known, finding_id: str, fault: Fault) -> bool:
+    if entry.symptoms and fault.symptom and fault.symptom not in entry.symptoms:
+        return False
     if entry.id == finding_id:
         return True
     # A fault at another target must not cover one at the op's own, nor the reverse.

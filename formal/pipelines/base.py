@@ -2,23 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from typing import Literal, NamedTuple
 
 from formal.facts import Entry, Trace
-from formal.lang.model import Expected
 from formal.logic.terms import Config
 from formal.pipelines.filecheck import call_pattern
 from formal.tools.toolchain import Toolchain
 from formal.writer import Frame, Writer
-
-
-class Departure(NamedTuple):
-    """The first part of the output that is not as the map says."""
-
-    part: Literal["instruction", "operands", "assembly"]
-    expected: str
-    got: str
 
 
 def has_verified(trace: Trace | None) -> bool:
@@ -72,14 +61,3 @@ class Pipeline(ABC):
 
     def same_instruction(self, expected: str, emitted: str) -> bool:
         return expected == emitted
-
-    def departure(self, expected: Expected, trace: Trace) -> Departure | None:
-        if not self.same_instruction(expected.instruction, trace.instruction):
-            return Departure("instruction", expected.instruction, trace.instruction)
-        if expected.operands != trace.operands:
-            return Departure("operands", ", ".join(expected.operands), ", ".join(trace.operands))
-        wanted = trace.assembly_command and expected.assembly
-        if wanted and not any(self.same_instruction(wanted, opcode) for opcode in trace.assembly):
-            nearest = max(trace.assembly, key=lambda opcode: SequenceMatcher(None, wanted, opcode).ratio(), default="")
-            return Departure("assembly", wanted, nearest)
-        return None

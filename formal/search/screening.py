@@ -8,6 +8,7 @@ from formal.lang.model import Model
 from formal.logic.describe import describe
 from formal.logic.terms import Config, Field
 from formal.pipelines import pipeline_named
+from formal.pipelines.departures import departures
 from formal.search.variety import varied
 from formal.tools.diagnostics import normalised
 
@@ -52,7 +53,7 @@ def _outcome(model: Model, probe: Probe) -> Hashable:
         return None
     if trace.failure:
         return trace.failure.kind, normalised(trace.failure.message)
-    departure = model.instruction and pipeline_named(model.pipeline).departure(model.expected(probe.config), trace)
-    if departure:
-        return ("operands",) if departure.part == "operands" else departure
+    same = pipeline_named(model.pipeline).same_instruction
+    if model.instruction and (wrong := tuple(d.gist for d in departures(model.expected(probe.config), trace, same))):
+        return wrong
     return ("skipped", trace.skipped) if trace.skipped else _FAITHFUL
