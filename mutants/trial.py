@@ -7,6 +7,9 @@ import msgspec
 
 import formal
 from formal.checking.report import Report
+from formal.findings.finding import Finding
+from formal.logic.evaluate import predicate
+from formal.logic.where import BROKEN
 from formal.tools.toolchain import Toolchain
 from mutants.generation import Generator
 from mutants.mutant import Mutant
@@ -74,12 +77,22 @@ def _new_findings(report: Report) -> list[str]:
 def _escape(mutant: Mutant, met: bool, report: Report, stock: Report) -> str:
     if not met:
         return "never lowered" if mutant.fault.in_lowering else "never probed"
-    counts = {finding.id: finding.count for finding in stock.findings}
-    if grown := [finding.id for finding in report.findings if finding.count > counts.get(finding.id, 0)]:
-        return f"taken for a known finding: {', '.join(grown)}"
     if report.ops[0].unsupported > stock.ops[0].unsupported:
         return "a release may refuse it"
+    counts = {finding.id: finding.count for finding in stock.findings}
+    # Nearly every configuration lacks a target check, which hides nothing else.
+    known = [finding for finding in report.findings if not finding.lacks_target_check]
+    if hiding := [f.id for f in known if f.count > counts.get(f.id, 0) or _covers(f, mutant)]:
+        return f"hidden by a known finding: {', '.join(hiding)}"
     return "run, but no theorem objects"
+
+
+def _covers(finding: Finding, mutant: Mutant) -> bool:
+    model = mutant.subject.model
+    is_about_legal = not finding.where.startswith(BROKEN)
+    return is_about_legal == mutant.is_legal and predicate(model.space.fields, model.where(finding.where))(
+        mutant.witness
+    )
 
 
 def _lit_fails(toolchain: Wrapped, mutant: Mutant | None) -> bool:
