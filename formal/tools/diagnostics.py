@@ -17,6 +17,8 @@ MLIR_ERROR = re.compile(
 )
 # The patterns that normalise a message take quadratic time.
 _LONGEST_MESSAGE = 4000
+# Printed whichever thread crashes. "Stack dump:" is not.
+_PLEA = "PLEASE submit a bug report"
 _LAST_WORDS = re.compile(r"(?:LLVM ERROR: |Assertion [`']|UNREACHABLE executed).*")
 
 
@@ -50,7 +52,7 @@ def crash(tool: str, done: Completed) -> Failure:
         return Failure("crash", f"{tool} hangs", "")
     if last_words := _LAST_WORDS.search(done.stderr):
         return Failure("crash", f"{tool} crashes: {last_words[0]}", last_words[0])
-    return Failure("crash", f"{tool} crashes", "Stack dump:" if "Stack dump:" in done.stderr else "")
+    return Failure("crash", f"{tool} crashes", _PLEA if _PLEA in done.stderr else "")
 
 
 def is_hang(failure: Failure) -> bool:
