@@ -61,4 +61,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("formal: interrupted", file=sys.stderr)
         return 2
+    # The last collection would walk all that the run has made.
+    gc.freeze()
     return status

@@ -22,6 +22,8 @@ class Pipeline(ABC):
     verifier = "mlir-opt"
     # Whether the tools take only one probe an input.
     one_probe_a_file = False
+    # The most configurations to follow at once. LLVM IR spells a long struct out for each of its members.
+    batch_size = 320
 
     @abstractmethod
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:

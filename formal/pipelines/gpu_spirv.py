@@ -14,7 +14,7 @@ from formal.pipelines.base import Pipeline
 from formal.pipelines.filecheck import ANYTHING, literal, steps_to
 from formal.pipelines.llvm_stages import Passes
 from formal.pipelines.offsets import TRANSPOSED, Offsets
-from formal.pipelines.packs import functions_in, run_packed
+from formal.pipelines.packs import PACKED_BATCH, functions_in, run_packed
 from formal.pipelines.spirv import Procedure, Spirv
 from formal.pipelines.spirv_stages import PerModule
 from formal.pipelines.spirv_text import SpirvOp, operand_names, spirv_ops
@@ -64,6 +64,7 @@ class GpuToSpirv(Pipeline):
     frame = Procedure("func.func", "func.return", _CONSTANT)
     table_name = Spirv.table_name
     one_probe_a_file = True
+    batch_size = PACKED_BATCH
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return Spirv().table(tools)

@@ -13,6 +13,7 @@ from formal.tools.toolchain import Toolchain
 from formal.writer import Module
 
 _LARGEST_PACK = 64
+PACKED_BATCH = 2048
 _SCALAR = re.compile(r"(?:[su]?i|b?f)\d+\b|!spirv\.NV")
 _GENERIC_FUNCTION = re.compile(r'^(?= *"spirv\.func")', re.MULTILINE)
 

@@ -9,7 +9,7 @@ from formal.facts import Entry, Failure, Trace
 from formal.logic.terms import Config
 from formal.pipelines.base import Pipeline
 from formal.pipelines.filecheck import literal
-from formal.pipelines.packs import functions_in, run_packed
+from formal.pipelines.packs import PACKED_BATCH, functions_in, run_packed
 from formal.pipelines.spirv_binary import decode
 from formal.pipelines.spirv_grammar import Grammar
 from formal.pipelines.spirv_stages import BYTES, Deserialize, Serialize, Validate, empty_binary
@@ -57,6 +57,7 @@ class Spirv(Pipeline):
     frame = Procedure("spirv.func", "spirv.Return", "spirv.Constant {value} : {type}", suffix=' "None"')
     table_name = "spirv"
     one_probe_a_file = True
+    batch_size = PACKED_BATCH
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return _grammar(tools).table()
@@ -88,14 +89,14 @@ class Spirv(Pipeline):
         self, tools: Toolchain, writer: Writer, configs: Sequence[Config], target: str, thorough: bool
     ) -> list[Trace | None]:
         validates = tools.once("spirv-val is recent", lambda: _validator_is_recent(tools))
-        stages = [Serialize(), *[Validate()] * validates, Deserialize()]
+        stages = [Serialize(), *[Validate()] * validates, *[Deserialize()] * thorough]
         functions = [writer.function(config, f"{FUNCTION}{index}") for index, config in enumerate(configs)]
         listing = f"{shell_command(stages[:1])} | spirv-dis -"
         traces: list[Trace | None] = [None] * len(configs)
         for pack, passage in run_packed(tools, stages, functions, _module, share=not thorough):
             binary = passage.outputs[0].encode(BYTES) if passage.outputs else b""
             decoded = dict(zip(pack, decode(_grammar(tools), binary), strict=False))
-            read_back = {} if passage.failure else functions_in(pack, passage.outputs[-1])
+            read_back = {} if passage.failure or not thorough else functions_in(pack, passage.outputs[-1])
             for index in pack:
                 written, parameters = spirv_ops(functions[index])[-1], writer.parameters(configs[index])
                 failure, command = _failure(stages, passage, written, read_back.get(index, ""))
@@ -132,6 +133,8 @@ def _failure(stages: Sequence[Stage], passage: Passage, written: SpirvOp, read_b
     if passage.failure:
         failed = stages[len(passage.outputs)]
         return passage.failure, shell_command([stages[0], failed] if passage.outputs else [failed])
+    if not isinstance(stages[-1], Deserialize):
+        return None, ""
     read = spirv_ops(read_back)[-1:]
     facts = read[0].facts if read else []
     if facts == written.facts:

@@ -49,13 +49,12 @@ class Search:
                 )
         else:
             whole = None if everything.sampled else everything.head(self._effort.whole_space, _STEPS)
-        self._prober.verify(self._legal[0])
         if whole is None:
-            self._explore(everything)
+            screened = self._explore(everything)
         else:
-            self._prober.verify(varied(self._fields, whole)[0])
-        self._follow()
-        screened = self._screen() if whole is None else []
+            screened = []
+            self._prober.verify([*self._legal[0], *varied(self._fields, whole)[0]])
+        self._follow(screened)
         complete = whole is not None and not everything.sampled and not self._prober.left_out
         return observations(self._model, self._prober, screened, "exhaustive" if complete else "guided")
 
@@ -106,7 +105,8 @@ class Search:
         found = Solver().find(all_of([formula, self._space.term]), self._fields)
         return [] if found is None else [found]
 
-    def _explore(self, everything: Listing) -> None:
+    def _explore(self, everything: Listing) -> list[Config]:
+        """Put configurations to the verifier. Returns the legal ones that are only screened."""
         effort, (legal, representatives) = self._effort, self._legal
         neighbours = Neighbours(self._model, self._space, self._probe_values)
         witnesses = []
@@ -116,22 +116,24 @@ class Search:
             if found is None:
                 found = self._draws(formula, effort.witness_sample, self._probe_values)
             witnesses += found or self._solved(formula)
-        # These come first, so that a crash is put down to as few rules as possible.
-        self._prober.verify(self._shuffled(witnesses))
+        # Witnesses come before neighbours, so that a crash is put down to as few rules as possible.
+        self._prober.verify([*legal, *self._shuffled(witnesses)])
         accepted_first = sorted(legal[:representatives], key=lambda config: not self._is_accepted(config))
         offered = {*legal, *witnesses}
         wide = _unseen(
             map(neighbours.wide, [*accepted_first, *legal[representatives:]]), offered, effort.wide_neighbours
         )
         near = _unseen(map(neighbours.near, legal), offered, effort.near_neighbours)
-        self._prober.verify(
-            self._shuffled([*wide, *near, *everything.draws(effort.random_sample, self._random("any"))])
-        )
+        drawn = everything.draws(effort.random_sample, self._random("any"))
+        offered.update(drawn)
+        screened = [config for config in self._left_over() if config not in offered]
+        self._prober.verify([*self._shuffled([*wide, *near, *drawn]), *screened])
         self._simplify_witnesses(neighbours)
         expanded: set[tuple[str, int]] = set()
         while fresh := [hole for hole in self._prober.holes if hole not in expanded]:
             expanded.update(fresh)
             self._prober.verify(self._shuffled(c for hole in fresh for c in self._around(neighbours, *hole)))
+        return [config for config in screened if config in self._prober.answers]
 
     def _simplify_witnesses(self, neighbours: Neighbours) -> None:
         """Step from each negative test to plainer ones, so that it shows little besides its fault."""
@@ -172,13 +174,19 @@ class Search:
         """A legal configuration must work at its floor. An illegal one must not fail for want of a target."""
         return self._best_target if self._model.broken(config) else self._model.floor(config)
 
-    def _follow(self) -> None:
-        prober = self._prober
-        accepted, representatives = varied(self._fields, prober.seen["accepted"].get(0, []))
+    def _follow(self, screened: list[Config]) -> None:
+        prober, spare = self._prober, set(screened)
+        kept = [config for config in prober.seen["accepted"].get(0, []) if config not in spare]
+        accepted, representatives = varied(self._fields, kept)
         if len(accepted) <= _FEW:
             prober.follow_anyway(accepted, self._target)
         prober.follow(accepted[:representatives], self._target, thorough=True)
-        prober.follow(self._alike_together(accepted[representatives:]), self._target, thorough=False)
+        # Synonyms side by side share a batch, in which they are selected and assembled once.
+        rest = [*accepted[representatives:], *filter(self._is_accepted, screened)]
+        rest.sort(key=lambda config: repr(self._model.expected(config)))
+        # Only a thorough run reads the output back, and a fault that shows there must be looked for in all.
+        misread = any(trace.failure and trace.failure.kind == "wrong-output" for trace in prober.traces.values())
+        prober.follow(rest, self._target, thorough=misread)
 
         # A witness that also has a fault of legal configurations would show that fault, not its hole's.
         traced = [config for config in accepted if config in prober.traces]
@@ -195,20 +203,11 @@ class Search:
             witnesses += [plainest, *varied(self._fields, clean)[0][: self._effort.witnesses_followed - 1]]
         prober.follow_anyway(list(dict.fromkeys(witnesses)), self._target)
 
-    def _screen(self) -> list[Config]:
-        """Run the legal configurations that the sample has left over."""
-        effort, prober, listing = self._effort, self._prober, self._listing(self._model.legal)
+    def _left_over(self) -> list[Config]:
+        """The legal configurations, or a larger sample than the one that the search starts from."""
+        effort, listing = self._effort, self._listing(self._model.legal)
         found = listing.head(effort.screened_infinite if listing.sampled else effort.screened_finite, 10 * _STEPS)
-        if found is None:
-            found = self._draws(self._model.legal, effort.screened_sample)
-        screened = [config for config in found if config not in prober.answers]
-        prober.verify(screened)
-        prober.follow(self._alike_together(filter(self._is_accepted, screened)), self._target, thorough=False)
-        return [config for config in screened if config in prober.answers]
-
-    def _alike_together(self, configs: Iterable[Config]) -> list[Config]:
-        """Synonyms side by side share a batch, in which they are selected and assembled once."""
-        return sorted(configs, key=lambda config: repr(self._model.expected(config)))
+        return self._draws(self._model.legal, effort.screened_sample) if found is None else found
 
 
 def _unseen(groups: Iterable[Iterator[Config]], offered: set[Config], budget: int) -> list[Config]:

@@ -29,7 +29,6 @@ _LARGEST_WAVE = 65_536
 # Below this size, a second process costs more than it saves.
 _SHARED_WAVE = 4096
 _VERIFIER_BATCH = 8192
-_THOROUGH_BATCH, _QUICK_BATCH = 320, 800
 _FEW_ERRATIC = 6
 # Failures that a batch reports all at once, and so cost nothing to find.
 _CHEAP = ("illegal-ptx", "illegal-spirv")
@@ -184,7 +183,7 @@ class Prober:
         groups = defaultdict(list)
         for config in wave:
             groups[target_of(config), self._model.broken(config)].append(config)
-        most = _THOROUGH_BATCH if thorough else _QUICK_BATCH
+        most = self.pipeline.batch_size
         jobs = [(target, batch) for (target, _), group in groups.items() for batch in _batches(group, most)]
         results = self._tools.runner.map(
             lambda job: self.pipeline.follow(self._tools, self._writer, job[1], job[0], thorough), jobs

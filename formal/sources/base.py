@@ -20,7 +20,7 @@ class Source(ABC):
     # Where it is, for people.
     place: str
     # How many ops are worth working on at once.
-    jobs: int = 2
+    jobs: int = 4
     # The dialects that the user added. With no op named, these are checked.
     own_dialects: tuple[str, ...] = ()
 

@@ -37,7 +37,8 @@ class Live(Source):
         self.tools = Toolchain(installation, runner)
         self.version = self.tools.version
         self.place = str(installation.tool("mlir-opt"))
-        self.jobs = runner.jobs + 1
+        # Python does one op's work at a time, and the others keep the tools busy meanwhile.
+        self.jobs = runner.jobs + 3
         self._progress = progress
 
     def dialect(self, name: str) -> Dialect:

@@ -6,7 +6,7 @@ import resource
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -79,9 +79,10 @@ class Runner:
         self._pool.shutdown(cancel_futures=True)
         resource.setrlimit(resource.RLIMIT_CORE, self._core_limit)
 
-    def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """The results in order. `work` may run tools, but must not call `map` itself."""
-        return list(self._pool.map(work, items))
+        # One item need not queue behind another op's many.
+        return [work(items[0])] if len(items) == 1 else list(self._pool.map(work, items))
 
     def run(self, program: Path, arguments: Sequence[str], text: str | bytes = "") -> Completed:
         # Files, not pipes: the tools write diagnostics a few bytes at a time.
