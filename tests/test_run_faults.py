@@ -220,3 +220,14 @@ def test_a_configuration_that_crashes_only_batches_is_left_out_and_is_no_finding
     done = cli("check", "nvvm.ldmatrix", "--llvm", prefix, "--format", "json")
     assert done.returncode == 0, done.stdout
     assert json.loads(done.stdout)["ops"][0]["avoided"] > 0
+
+
+def test_a_crash_that_fails_to_repeat_just_once_is_a_finding_all_the_same(cli, faulty, tmp_path):
+    is_hit = """grep 'rnd_mode<rz>' "$input" | grep 'relu = true' | grep -vq satfinite"""
+    count = f'echo >> "{tmp_path}/hits"; [ $(wc -l < "{tmp_path}/hits") != $SPARED ] && kill -SEGV $$'
+    prefix = faulty("mlir-opt", f"{is_hit} && {{ {count}; }}")
+    always = cli("check", TF32, "--llvm", prefix, "--format", "json", SPARED="0")
+    hits = len((tmp_path / "hits").read_text())
+    # The last runs are those that confirm the finding.
+    nearly = cli("check", TF32, "--llvm", prefix, "--format", "json", SPARED=str(2 * hits - 2))
+    assert (nearly.returncode, findings(nearly)) == (1, findings(always))

@@ -26,8 +26,8 @@ from formal.tools.tablegen import read_dialect
 from formal.tools.toolchain import Toolchain
 from formal.writer import Writer
 
-# A tool that crashes on every other run by chance gets one in 64 of those crashes through.
-_REPEATS = 6
+# A tool that crashes on every other run by chance gets one in 50 of those crashes through.
+_REPEATS = 8
 
 
 class Live(Source):
@@ -82,9 +82,17 @@ class Live(Source):
 
 
 def _replayed(alone: Callable[[Probe], Probe], probe: Probe, insist: bool) -> Probe:
-    for _ in range(_REPEATS if insist else 1):
+    """One run without a crash does not clear a probe that had one: a wild pointer is now and then a valid one."""
+    crashes, misses = _REPEATS if insist else 1, 2 if _crashes(probe) else 1
+    while True:
         again = alone(probe)
-        failure = again.failure
-        if failure is None or failure.kind != "crash" or is_hang(failure):
-            break
-    return again
+        if not _crashes(again):
+            misses -= 1
+        else:
+            crashes = 0 if again.failure and is_hang(again.failure) else crashes - 1
+        if not (crashes and misses):
+            return again
+
+
+def _crashes(probe: Probe) -> bool:
+    return probe.failure is not None and probe.failure.kind == "crash"
