@@ -116,6 +116,9 @@ class Search:
             if found is None:
                 found = self._draws(formula, effort.witness_sample, self._probe_values)
             witnesses += found or self._solved(formula)
+        if self._prober.verifier.mode.split:
+            # Its waves run as two batches at once, in which witnesses would die of what crashes legal ones too.
+            self._prober.verify(legal)
         # Witnesses come before neighbours, so that a crash is put down to as few rules as possible.
         self._prober.verify([*legal, *self._shuffled(witnesses)])
         accepted_first = sorted(legal[:representatives], key=lambda config: not self._is_accepted(config))
