@@ -15,6 +15,11 @@ from formal.findings.known import SHIPPED, Known, KnownFile
 from formal.sources.record import shipped_releases
 
 
+def known_where(finding: formal.Finding) -> str:
+    """A verifier's crash is probed a few times only, so it is known wherever its rules are broken."""
+    return finding.where.partition(" and ")[0] if "/verifier-crash/" in finding.id else finding.where
+
+
 def main() -> None:
     upstream: dict[str, int] = json.loads(SHIPPED.with_name("upstream.json").read_bytes())
     releases: dict[Known, list[int]] = {}
@@ -24,7 +29,14 @@ def main() -> None:
                 raise SystemExit(f"{finding.id} on LLVM {release} is the model's fault, and cannot be known")
             number = next((n for pattern, n in upstream.items() if fnmatchcase(finding.id, pattern)), None)
             entry = Known(
-                finding.id, finding.op, finding.kind, finding.where, (), number, finding.intrinsics, finding.symptoms
+                finding.id,
+                finding.op,
+                finding.kind,
+                known_where(finding),
+                (),
+                number,
+                finding.intrinsics,
+                finding.symptoms,
             )
             releases.setdefault(entry, []).append(release)
     entries = [msgspec.structs.replace(entry, releases=tuple(numbers)) for entry, numbers in releases.items()]

@@ -78,6 +78,9 @@ class Avoidance:
                 return True
         return (not broken) in self._given_up
 
+    def convicts(self, config: Config, broken: int) -> bool:
+        return any(suspect.fits(config, broken) for suspect in self._convicted)
+
     def _accomplices(self, failures: list[Config]) -> list[_Setting]:
         """The values that the failures share and no legal survivor has.
 

@@ -31,7 +31,7 @@ _FEW = 24
 
 class Search:
     def __init__(self, tools: Toolchain, model: Model, extent: Extent, progress: Callable[[int], None]) -> None:
-        self._tools, self._model, self._extent = tools, model, extent
+        self._tools, self._model, self._extent, self._progress = tools, model, extent, progress
         self._prober = Prober(tools, model, progress)
         self._effort = effort_for(model, self._prober.verifier.mode.split)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
@@ -51,6 +51,10 @@ class Search:
             whole = None if everything.sampled else everything.head(self._effort.whole_space, _STEPS)
         if whole is None:
             screened = self._explore(everything)
+            if self._prober.had_luck():
+                # Another configuration crashed in its place, so this is not the search that other runs make.
+                self._prober = Prober(self._tools, self._model, self._progress)
+                screened = self._explore(everything)
         else:
             screened = []
             self._prober.verify([*self._legal[0], *varied(self._fields, whole)[0]])

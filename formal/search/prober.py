@@ -77,6 +77,13 @@ class Prober:
         self._avoided.difference_update(waiting)
         self._in_waves(waiting, self._verify_wave, self._crashes)
 
+    def had_luck(self) -> bool:
+        """Whether a configuration that crashes came through a batch, as a wild read now and then does."""
+        rejected = ((config, bits) for bits, configs in self.seen["rejected"].items() for config in configs)
+        spared = [c for c, bits in rejected if self._crashes.convicts(c, bits)] if self._crashes.active else []
+        answers = self.verifier.verify(self._writer, spared[:_FIRST_WAVE])
+        return any(answer and answer[0] == "crashed" for answer in answers)
+
     def follow(self, configs: Sequence[Config], target_of: Callable[[Config], str], thorough: bool) -> None:
         """Send accepted configurations down the pipeline."""
         waiting = [config for config in configs if config not in self.traces]
