@@ -56,9 +56,11 @@ def test_a_tool_that_dies_once_changes_nothing(cli, faulty, sound, tmp_path, too
     assert (done.returncode, findings(done)) == (0, sound)
 
 
-@pytest.mark.parametrize("tool", ["mlir-opt", "mlir-translate"])
-def test_a_tool_that_hangs_once_changes_nothing(cli, faulty, sound, tmp_path, tool):
-    prefix = faulty(tool, once(tmp_path, "exec sleep 600"))
+@pytest.mark.parametrize(
+    ("tool", "probes"), [("mlir-opt", "grep -q"), ("mlir-translate", "grep -q"), ("mlir-translate", "! grep -q")]
+)
+def test_a_tool_that_hangs_once_changes_nothing(cli, faulty, sound, tmp_path, tool, probes):
+    prefix = faulty(tool, f"""{probes} 'probe[1-9]' "$input" && {once(tmp_path, "exec sleep 600")}""")
     done = cli("check", TF32, "--llvm", prefix, "--format", "json", "--timeout", 8)
     assert (tmp_path / "struck").exists()
     assert (done.returncode, findings(done)) == (0, sound)

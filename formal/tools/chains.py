@@ -70,6 +70,8 @@ class _Chain:
         while module.units and self._failed_runs < self._most_failed_runs:
             # The crash of a batch is repeated in the search for its cause.
             done = repeated(partial(stage.run, self._tools, module), tries=1 + (len(module.units) == 1))
+            if done.hung and len(module.units) == 1:
+                done = stage.run(self._tools, module)
             if done.status == 0:
                 self._advance(depth + 1, self._accept(stage, done, module, depth))
                 return
