@@ -79,11 +79,20 @@ def test_a_release_that_cannot_be_had_is_no_verdict(cli, channel):
         assert f"cannot fetch mlir={release}" in done.stderr
 
 
+def test_fetching_leaves_no_thread_that_could_crash_the_exit(channel):
+    publish(channel, {("demo", "1"): FILES})
+    script = (
+        "import os; from formal.tools.fetch import fetched; fetched('demo', ['demo']);"
+        "print(len(os.listdir('/proc/self/task')))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], env=cli_environment(), text=True) == "1\n"
+
+
 def test_runs_that_fetch_at_once_each_get_the_whole(channel):
     publish(channel, {("demo", "1"): FILES})
     # Each waits for a line, so that all set out together, and counts the files as soon as it is told they are there.
     script = (
-        "import rattler; from formal.tools.fetch import fetched; print(flush=True); input();"
+        "from formal.tools.fetch import fetched; print(flush=True); input();"
         "print(sum(path.stat().st_size for path in fetched('demo', ['demo']).glob('share/demo/*')))"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
