@@ -1,18 +1,15 @@
 """What the real toolchain emits is what the map says: instruction, modifiers, immediates, operand order."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
 from formal.facts import Probe, Trace
-from formal.pipelines.departures import Departure, departures
+from formal.pipelines.departures import Departure
 from formal.proofs.theorem import Behaviour, Fault, Theorem
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
-    same, expected = seen.pipeline.same_instruction, seen.model.expected
-    for probe in seen.legal:
-        if (trace := probe.trace) and (trace.instruction or not trace.failure):
-            for departure in departures(expected(probe.config), trace, same):
-                yield _fault(probe, trace, departure)
+    return starmap(_fault, seen.departures)
 
 
 def _fault(probe: Probe, trace: Trace, departure: Departure) -> Fault:

@@ -4,16 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Generic, TypeVar
 
-from formal.facts import Entry, Kind, Observations, Probe, Trial
-from formal.lang.model import Model
+from formal.facts import Entry, Kind, Observations, Probe, Trace, Trial
+from formal.lang.model import Expected, Model
 from formal.logic.solver import Solver
 from formal.logic.terms import Config, Term
 from formal.logic.where import spell
 from formal.pipelines import pipeline_named
 from formal.pipelines.base import Pipeline
+from formal.pipelines.departures import Departure, departures
 from formal.pipelines.llvm_ir import without_overloads
 
 About = TypeVar("About")
@@ -107,6 +108,22 @@ class Behaviour:
         return self.by_broken_rules.get(0, [])
 
     @cached_property
+    def expected(self) -> Callable[[Config], Expected]:
+        """The model's map, which several theorems and reports ask of each probe."""
+        return cache(self.model.expected)
+
+    @cached_property
+    def departures(self) -> list[tuple[Probe, Trace, Departure]]:
+        """Each way in which the output for a legal probe is not as the map says."""
+        same = self.pipeline.same_instruction
+        return [
+            (probe, trace, departure)
+            for probe in (self.legal if self.model.instruction else ())
+            if (trace := probe.trace) and (trace.instruction or not trace.failure)
+            for departure in departures(self.expected(probe.config), trace, same)
+        ]
+
+    @cached_property
     def reached(self) -> set[str]:
         """The family's entries that the real toolchain emitted."""
         emitted = {probe.trace.instruction for probe in self.observations.probes if probe.trace}
@@ -116,5 +133,5 @@ class Behaviour:
     def could_lower(self, config: Config) -> bool:
         """Whether the release has the instruction for a legal configuration, and is bound to take it."""
         model = self.model
-        has_instruction = not model.tabled or model.expected(config).instruction in self.specification.table
+        has_instruction = not model.tabled or self.expected(config).instruction in self.specification.table
         return has_instruction and not model.is_optional(config)

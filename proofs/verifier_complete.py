@@ -19,7 +19,7 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
                 f"legal-rejected/{normalised(probe.message)}",
                 "the verifier rejects a legal configuration that this release has an instruction for",
                 probe,
-                expected=seen.model.expected(probe.config).instruction or "accepted",
+                expected=seen.expected(probe.config).instruction or "accepted",
                 got=probe.message,
             )
 

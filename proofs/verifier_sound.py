@@ -36,7 +36,7 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
                 f"{failure.kind}/{'types' if mistyped else normalised(failure.message)}",
                 f"{subject} {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
                 probe,
-                expected=seen.model.expected(probe.config).instruction,
+                expected=seen.expected(probe.config).instruction,
                 got=failure.message,
                 symptom=("verifying" if probe.verdict == "crashed" else "lowering") if failure.kind == "crash" else "",
             )

@@ -128,7 +128,7 @@ def _marks_of_legal(seen: Behaviour, probe: Probe, faults: Sequence[Fault]) -> s
     )
     table = UNSEEN
     if model.tabled and model.instruction:
-        has_entry = model.expected(probe.config).instruction in seen.specification.table
+        has_entry = seen.expected(probe.config).instruction in seen.specification.table
         table = AGREES if has_entry else DISAGREES if accepted and faults else LACKS
     return specification + verifier + lowering + table + assembler
 
@@ -142,7 +142,7 @@ def _marks_downstream(seen: Behaviour, config: Config, trace: Trace, faults: Seq
     wrong = any(fault.kind == "wrong-output" and fault not in in_assembly for fault in faults)
     if failure and seen.model.instruction and trace.instruction:
         # No finding names a wrong instruction that a later stage refuses, but the lowering is still at fault.
-        wrong = not seen.pipeline.same_instruction(seen.model.expected(config).instruction, trace.instruction)
+        wrong = not seen.pipeline.same_instruction(seen.expected(config).instruction, trace.instruction)
     assembler = DISAGREES if failure or in_assembly else UNSEEN if trace.skipped else AGREES
     return DISAGREES if wrong else AGREES, assembler
 

@@ -99,4 +99,5 @@ def _inside(model: Model, entry: Known) -> Callable[[Config], bool]:
             raise UsageError(f"{entry.place}: {error}") from error
         # The entry is about fields or rules that this model does not have.
         return lambda config: False
-    return predicate(model.space.fields, term if names_broken_rules(entry.where) else term & model.legal)
+    holds, broken = predicate(model.space.fields, term), model.broken
+    return holds if names_broken_rules(entry.where) else lambda config: holds(config) and not broken(config)

@@ -31,33 +31,34 @@ class Solver:
         self._defined = 0
         self._assumed: list[Term] = []
         self._transcript: list[Question] | None = None
-        self._send(f"(set-option :rlimit {STEP_LIMIT})")
+        # Each call of Z3 lets go of Python's lock and must win it back, so commands wait for one that has an answer.
+        self._queued = [f"(set-option :rlimit {STEP_LIMIT})"]
 
     def find(self, term: Term, fields: Sequence[Field] = ()) -> Config | None:
         """The values of `fields` in some solution; None if Z3 proves that there is no solution."""
         names = [self._script.variable(field) for field in fields]
         with self.assuming(term):
-            answer = self._send("(check-sat)").strip()
+            answer = self._ask("(check-sat)").strip()
             if self._transcript is not None:
                 self._transcript.append(Question(tuple(self._assumed), answer))
             if answer == "unsat":
                 return None
             if answer != "sat":
-                raise Undecided(f"Z3 answered {answer}: {self._send('(get-info :reason-unknown)').strip()}")
-            values = _ASSIGNMENT.findall(self._send(f"(get-value ({' '.join(names)}))")) if names else []
+                raise Undecided(f"Z3 answered {answer}: {self._ask('(get-info :reason-unknown)').strip()}")
+            values = _ASSIGNMENT.findall(self._ask(f"(get-value ({' '.join(names)}))")) if names else []
         return tuple(self._script.decode(field, text) for field, text in zip(fields, values, strict=True))
 
     @contextmanager
     def assuming(self, term: Term) -> Iterator[None]:
         """Add a term to every question asked inside the block."""
-        self._send(f"(push)(assert {self._script.text(term)})")
+        self._queue(f"(push)(assert {self._script.text(term)})")
         outside = self._defined
         self._assumed.append(term)
         try:
             yield
         finally:
             self._assumed.pop()
-            self._send("(pop)")
+            self._queue("(pop)")
             # Z3 has dropped the definitions made inside the block, so they are sent again.
             self._defined = outside
 
@@ -70,11 +71,15 @@ class Solver:
         finally:
             self._transcript = None
 
-    def _send(self, commands: str) -> str:
+    def _queue(self, commands: str) -> None:
+        self._queued += [*self._script.preamble[self._defined :], commands]
+        self._defined = len(self._script.preamble)
+
+    def _ask(self, command: str) -> str:
         if self._context is None:
             raise Undecided("Z3 gave up on an earlier question")
-        text = "".join(self._script.preamble[self._defined :]) + commands
-        self._defined = len(self._script.preamble)
+        self._queue(command)
+        text, self._queued = "".join(self._queued), []
         try:
             return str(z3.Z3_eval_smtlib2_string(self._context.ref(), text))
         except z3.Z3Exception as error:

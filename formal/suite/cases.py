@@ -12,7 +12,6 @@ from formal.facts import Observations, Probe
 from formal.lang.model import Rule
 from formal.logic.terms import Config, Value
 from formal.logic.where import spell
-from formal.proofs import lowering_faithful
 from formal.proofs.theorem import Behaviour
 from formal.search.boundaries import Boundaries
 from formal.search.holes import refusals_of
@@ -97,24 +96,24 @@ def _negative(seen: Behaviour) -> Iterator[Case]:
 def _positive(seen: Behaviour) -> list[Case]:
     """The plainest probe for each instruction, then more until each value of each field occurs."""
     model = seen.model
-    faults = lowering_faithful.counterexamples(seen) if model.instruction else ()
-    wrong = {fault.probe.config for fault in faults if fault.probe}
+    wrong = {probe.config for probe, _, _ in seen.departures}
     right = [probe for probe in seen.legal if probe.trace and not probe.trace.failure and probe.config not in wrong]
     right.sort(key=lambda probe: plainness(model.space.fields, probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
     for probe in right:
-        by_instruction[model.expected(probe.config).instruction].append(probe)
+        by_instruction[seen.expected(probe.config).instruction].append(probe)
     chosen: dict[Config, tuple[Probe, str]] = {probes[0].config: (probes[0], "") for probes in by_instruction.values()}
     columns = zip(*(probe.config for probe in right), strict=True)
     for position, (field, column) in enumerate(zip(model.space.fields, columns, strict=False)):
         values: list[Value] = list(dict.fromkeys(column))
         if field.sort == "int" and len(numbers := [value for value in values if isinstance(value, int)]) > _FEW_VALUES:
             values = [value for value in values if value in (None, min(numbers), max(numbers))]
+        tested = {config[position] for config in chosen}
         for value in values:
-            if all(config[position] != value for config in chosen):
+            if value not in tested:
                 probe = right[column.index(value)]
                 chosen[probe.config] = probe, f"with {field.name} {spell(value)}"
-    named = [(model.expected(config).instruction, detail, probe) for config, (probe, detail) in chosen.items()]
+    named = [(seen.expected(config).instruction, detail, probe) for config, (probe, detail) in chosen.items()]
     named.sort(key=lambda entry: (re.sub(r"\d+", lambda number: number[0].zfill(20), entry[0]), entry[1]))
     return [Case(identifier(name.removeprefix("llvm.") or "legal", detail), probe) for name, detail, probe in named]
 

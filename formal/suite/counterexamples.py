@@ -81,7 +81,7 @@ def _assertion(seen: Behaviour, fault: Fault, probe: Probe, shown: Reproducer) -
 
 
 def _misnamed(seen: Behaviour, probe: Probe) -> bool:
-    expected, trace = seen.model.expected(probe.config).instruction, probe.trace
+    expected, trace = seen.expected(probe.config).instruction, probe.trace
     return bool(expected and trace and not seen.pipeline.same_instruction(expected, trace.instruction))
 
 
