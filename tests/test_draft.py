@@ -1,12 +1,14 @@
 """`formal draft`, and the mistakes that a user makes in a model afterwards."""
 
 import ast
+import inspect
 import json
 
 import pytest
 from liars import Liar
 
 import formal
+import formal.models.nvgpu.ldmatrix
 from formal import draft
 from formal.drafting.source import model_file
 from formal.errors import ModelError, UsageError
@@ -143,3 +145,13 @@ def test_a_mistake_that_python_allows_is_no_finding(vote, tmp_path, right, wrong
     file, line, _ = str(error.value).split(":", 2)
     assert file == str(path)
     assert at in text.splitlines()[int(line) - 1]
+
+
+def test_a_misspelt_field_of_a_lower_op_is_refused(tmp_path):
+    text = inspect.getsource(formal.models.nvgpu.ldmatrix)
+    [path] = saved(tmp_path, text)
+    # The model names fields that only later releases have.
+    assert formal.prove(["nvgpu.ldmatrix"], formal.Selection(record=17), models=[path]).exit_status() == 0
+    saved(tmp_path, text.replace('"layout":', '"layot":'))
+    with pytest.raises(ModelError, match=r"mine\.py:\d+: nvvm\.ldmatrix has no field layot\. Did you mean layout"):
+        formal.prove(["nvgpu.ldmatrix"], formal.Selection(record=22), models=[path])

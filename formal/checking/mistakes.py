@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from formal.checking.targets import stated_floors
 from formal.errors import ModelError, UsageError, did_you_mean
 from formal.facts import OpDefinition
+from formal.lang.binding import bind, dialect_of
 from formal.lang.model import Model
 from formal.logic.terms import Term, Value, walk
 from formal.pipelines.nvptx_ladder import parse_target
 from formal.proofs.model_current import shipped_definitions
 from formal.search.floors import has_floors
+from formal.sources.record import shipped_record, shipped_releases
 
 
 def refuse_mistakes(model: Model) -> None:
@@ -20,7 +22,8 @@ def refuse_mistakes(model: Model) -> None:
     if not model.places:
         return
     definitions = [model.definition, *shipped_definitions(model)]
-    found = [*_misnamed(model, definitions), *_unknown_cases(model, definitions), *_unknown_targets(model)]
+    found = [*_misnamed(model, definitions), *_unknown_cases(model, definitions)]
+    found += [*_unknown_lower_fields(model), *_unknown_targets(model)]
     if lines := [f"{model.places[member]}: {problem}" for member, problem in found if member in model.places]:
         raise ModelError("\n".join(dict.fromkeys(lines)))
 
@@ -65,6 +68,17 @@ def _comparisons(term: Term) -> Iterator[tuple[str, Value]]:
             rows = [(node.args[1].data,)]
         for row in rows:
             yield from ((key.data.name, value) for key, value in zip(node.args, row, strict=False) if key.op == "var")
+
+
+def _unknown_lower_fields(model: Model) -> Iterator[tuple[str, str]]:
+    if (lower := model.refinement) is None:
+        return
+    names = set(lower.fields)
+    for record in map(shipped_record, shipped_releases()) if lower.written.fields.keys() - names else ():
+        ops = (op for op in lower.written.conditions if dialect_of(op.name) in record.names("dialects"))
+        names.update(name for op in ops if (bound := bind(op, record.dialect)) for name in bound.space.names)
+    for name in sorted(lower.written.fields.keys() - names):
+        yield "@lowering", f"{lower.op} has no field {name}.{did_you_mean(name, sorted(names))}"
 
 
 def _unknown_targets(model: Model) -> Iterator[tuple[str, str]]:

@@ -119,9 +119,8 @@ def first_line(documented: object) -> str:
 
 def _lower_models(mapped: LowerOp, dialects: Dialects) -> list[tuple[Term, Model]]:
     """Those that the release has, restated over the higher op's fields, each with the condition that it is the one."""
-    conditions = mapped.op if isinstance(mapped.op, Mapping) else {mapped.op: lift(True)}
     return [
         (when, _bind(op, definition, dialects, mapped.fields))
-        for op, when in conditions.items()
+        for op, when in mapped.conditions.items()
         if (definition := definition_of(op, dialects))
     ]

@@ -22,6 +22,8 @@ def composed(model: Model, mapped: LowerOp, cases: list[tuple[Term, Model]]) -> 
             " or ".join(lower.name for _, lower in cases),
             tuple(replace(rule, term=implies(when, rule.term)) for when, lower in cases for rule in lower.rules),
             first(*((when, lower.name) for when, lower in cases)),
+            mapped,
+            frozenset(name for _, lower in cases for name in lower.space.names),
         ),
         tabled=any(lower.tabled for _, lower in cases),
         target=first(*((when, lower.target) for when, lower in cases)),

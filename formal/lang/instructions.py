@@ -139,3 +139,7 @@ class LowerOp:
     op: type[Op] | Mapping[type[Op], Term]
     fields: Mapping[str, Like]
     operands: tuple[Types | Term, ...]
+
+    @property
+    def conditions(self) -> Mapping[type[Op], Term]:
+        return self.op if isinstance(self.op, Mapping) else {self.op: lift(True)}

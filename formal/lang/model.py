@@ -9,7 +9,7 @@ from itertools import chain
 
 from formal.facts import OpDefinition
 from formal.lang.attributes import Attribute
-from formal.lang.instructions import Instruction, spelled
+from formal.lang.instructions import Instruction, LowerOp, spelled
 from formal.lang.op import Citation
 from formal.lang.operands import Operand, Result
 from formal.lang.sizes import Size
@@ -36,6 +36,9 @@ class Refinement:
     rules: tuple[Rule, ...]
     # The op's name in each configuration, since `op` may list several.
     chosen: Term
+    written: LowerOp
+    # The names of the lower ops' own fields in this release.
+    fields: frozenset[str]
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,6 @@ class Access(ToNvvm, Indexed):
             **fragment.shape,
             "layout": layout(self.transpose),
             "eltype": fragment.ptx_type,
-            "frag": matrix,
             "ptr": self.memref.pointer,
             f"{registers}.count": fragment_registers(matrix, fragment.ptx_type, *fragment.shape.values()).count,
             f"{registers}.element": register_for(fragment.ptx_type),
@@ -90,7 +89,8 @@ class LoadMatrix(Access):
 
     @lowering
     def nvvm_op(self) -> LowerOp:
-        return LowerOp(WmmaLoad, self.fields("res"), operands=(COMPUTED, self.leadDimension))
+        fields = self.fields("res") | {"frag": self.fragment.use.mapped(MATRICES)}
+        return LowerOp(WmmaLoad, fields, operands=(COMPUTED, self.leadDimension))
 
 
 class StoreMatrix(Access):
