@@ -39,14 +39,15 @@ def add_ops(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ops", nargs="*", metavar="OP", help="a name, a glob or a dialect (default: all modelled ops)")
 
 
-def add_toolchain(parser: argparse.ArgumentParser) -> None:
+def add_toolchain(parser: argparse.ArgumentParser, models: bool = True) -> None:
     group = parser.add_argument_group("toolchain (default: mlir-opt on PATH, else the newest shipped record)")
     group.add_argument("--llvm", metavar="DIR|N", help="a prefix, its bin or a build tree; or a release number")
     group.add_argument("--record", metavar="FILE|N", help="a saved or a shipped record; runs no tool")
     group.add_argument("--dialect", action="append", default=[], metavar="FILE", help="add your own dialect (TOML)")
     group.add_argument("--jobs", "-j", type=int, metavar="N", help="tools to run at once (default: all cores)")
     group.add_argument("--timeout", type=float, metavar="S", help="seconds that one run of a tool may take")
-    parser.add_argument("--models", action="append", default=[], metavar="PATH", help="a file or folder of models")
+    if models:
+        parser.add_argument("--models", action="append", default=[], metavar="PATH", help="a file or folder of models")
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:

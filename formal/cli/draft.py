@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
         "--out", type=output_file, metavar="FILE", help="a new file to write (default: standard output)"
     )
     parser.set_defaults(streams=True)
-    add_toolchain(parser)
+    add_toolchain(parser, models=False)
 
 
 def run(options: argparse.Namespace) -> int:
