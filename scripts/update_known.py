@@ -15,11 +15,6 @@ from formal.findings.known import SHIPPED, Known, KnownFile
 from formal.sources.record import shipped_releases
 
 
-def known_where(finding: formal.Finding) -> str:
-    """A verifier's crash is probed a few times only, so it is known wherever its rules are broken."""
-    return finding.where.partition(" and ")[0] if "/verifier-crash/" in finding.id else finding.where
-
-
 def main() -> None:
     upstream: dict[str, int] = json.loads(SHIPPED.with_name("upstream.json").read_bytes())
     releases: dict[Known, list[int]] = {}
@@ -32,7 +27,7 @@ def main() -> None:
                 finding.id,
                 finding.op,
                 finding.kind,
-                known_where(finding),
+                finding.known_where,
                 (),
                 number,
                 finding.intrinsics,

@@ -75,6 +75,14 @@ def test_a_finding_that_outgrows_its_entry_is_new_and_an_update_keeps_reason_and
     assert f'# Ask before removing.\n[[finding]]\nid = "{FIXED_IN_22}"' in path.read_text(encoding="utf-8")
 
 
+def test_an_entry_covers_a_verifier_crash_wherever_its_rules_are_broken(tmp_path):
+    report = check(tmp_path / "new.toml", 22, "nvgpu.mma.sync", update_baseline=True)
+    [crash] = [finding for finding in report.findings if "verifier-crash/shape_has_three_entries" in finding.id]
+    entries = {entry.known.id: entry.known.where for entry in read_baseline(tmp_path / "new.toml").entries}
+    assert "mmaShape.length <= 2" in crash.where
+    assert entries[crash.id] == crash.where.removesuffix(" and mmaShape.length <= 2")
+
+
 def test_a_fixed_entry_is_stale_and_an_update_drops_it(cli, path):
     assert check(path, 21).stale == ()
     assert check(path, 22).stale == (FIXED_IN_22,)

@@ -68,17 +68,18 @@ class Baseline:
 
     def _entry(self, finding: Finding) -> Entry:
         earlier = [entry for entry in self.entries if entry.known.id == finding.id]
-        extent = finding.kind, finding.where, finding.intrinsics
+        where = finding.known_where
+        extent = finding.kind, where, finding.intrinsics
         for entry in earlier:
             if (entry.known.kind, entry.known.where, entry.known.intrinsics) == extent:
                 return entry
         reason = earlier[0].known.reason if earlier else UNEXPLAINED
         comments = earlier[0].comments if earlier else ()
-        values = {"id": finding.id, "kind": finding.kind, "where": finding.where, "reason": reason}
+        values = {"id": finding.id, "kind": finding.kind, "where": where, "reason": reason}
         lines = [*comments, "[[finding]]", *(f"{key} = {_quoted(value)}" for key, value in values.items())]
         if finding.intrinsics:
             lines += ["intrinsics = [", *(f"  {_quoted(name)}," for name in finding.intrinsics), "]"]
-        known = Known(finding.id, finding.op, finding.kind, finding.where, intrinsics=finding.intrinsics, reason=reason)
+        known = Known(finding.id, finding.op, finding.kind, where, intrinsics=finding.intrinsics, reason=reason)
         return Entry(known, "\n".join(lines), comments)
 
 

@@ -74,5 +74,10 @@ class Finding(Struct, frozen=True):
         return self.id.endswith(f"/{UNCHECKED}")
 
     @property
+    def known_where(self) -> str:
+        """Where it counts as known, once listed. A verifier's crash is probed sparingly, so only its rules count."""
+        return self.where.partition(" and ")[0] if "/verifier-crash/" in self.id else self.where
+
+    @property
     def order(self) -> tuple[bool, int, str, str, bool]:
         return self.lacks_target_check, SEVERITY[self.kind], self.op, self.id, self.known
