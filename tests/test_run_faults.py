@@ -7,11 +7,17 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import partial
 
 import pytest
 from conftest import cli_environment
 from liars import toolchain
+
+import formal
+from formal.errors import ToolError
+from formal.search.prober import Prober
+from formal.tools.process import Runner
 
 TF32 = "nvvm.convert.float.to.tf32"
 WMMA_LOAD = "nvvm.wmma.load"
@@ -134,6 +140,13 @@ def test_a_tool_that_cannot_write_its_output_is_no_verdict(faulty):
     assert "cannot write the output of" in done.stderr
 
 
+def test_a_tool_that_prints_too_much_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("formal.tools.process.MOST_OUTPUT", 1000)
+    with closing(Runner(1, timeout=600)) as runner, pytest.raises(ToolError, match="printed more than"):
+        runner.run("sh", ["-c", 'head -c 2000 /dev/zero; sleep 60; touch "$0"', tmp_path / "finished"])
+    assert not (tmp_path / "finished").exists()
+
+
 def test_a_full_disk_keeps_the_old_file(tmp_path):
     (tmp_path / "audit.html").write_text("old")
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4096, 4096))
@@ -222,6 +235,27 @@ def test_a_configuration_that_crashes_only_batches_is_left_out_and_is_no_finding
     done = cli("check", "nvvm.ldmatrix", "--llvm", prefix, "--format", "json")
     assert done.returncode == 0, done.stdout
     assert json.loads(done.stdout)["ops"][0]["avoided"] > 0
+
+
+def test_a_crashing_configuration_that_comes_through_a_batch_changes_nothing(faulty, tmp_path, monkeypatch):
+    prefix = faulty("mlir-opt", f"""[ ! -e "{tmp_path}/spare" ] && grep -q 'num = 3 ' "$input" && kill -SEGV $$""")
+    steady = formal.check(["nvvm.ldmatrix"], formal.Selection(llvm=prefix))
+    crash = next(finding for finding in steady.findings if not finding.known)
+    verify, spared = Prober.verify, []
+
+    def verify_with_luck(prober, configs):
+        if not spared:
+            spared.append(prober._model.space.config(crash.config))
+            (tmp_path / "spare").touch()
+            verify(prober, spared)
+            (tmp_path / "spare").unlink()
+            assert prober.answers[spared[0]][0] == "rejected"
+        verify(prober, configs)
+
+    monkeypatch.setattr(Prober, "verify", verify_with_luck)
+    lucky = formal.check(["nvvm.ldmatrix"], formal.Selection(llvm=prefix))
+    assert spared
+    assert (lucky.findings, lucky.ops) == (steady.findings, steady.ops)
 
 
 def test_a_crash_that_fails_to_repeat_just_once_is_a_finding_all_the_same(cli, faulty, tmp_path):

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
+from time import monotonic
 from typing import IO, TypeVar
 
 from formal.errors import FormalError, ToolError
@@ -21,6 +22,7 @@ R = TypeVar("R")
 
 DEFAULT_TIMEOUT = 60.0
 MOST_OUTPUT = 1 << 29
+_WATCH_INTERVAL = 0.25
 
 
 class Stopped(FormalError):
@@ -102,9 +104,9 @@ class Runner:
                             start_new_session=True,
                         )
                         self._running.add(process)
-                    hung = self._wait(process)
+                    hung = self._wait(process, (out, err))
                 self._check()
-                if max(out.seek(0, os.SEEK_END), err.seek(0, os.SEEK_END)) > MOST_OUTPUT:
+                if _too_long((out, err)):
                     raise ToolError(f"{program} printed more than the limit of {MOST_OUTPUT >> 20} MB")
                 if process.returncode != 0:
                     _require_room(program, out, err)
@@ -114,20 +116,25 @@ class Runner:
         except OSError as error:
             raise ToolError(f"cannot run {program}: {error.strerror or error}") from error
 
-    def _wait(self, process: subprocess.Popen[bytes]) -> bool:
-        hung = threading.Event()
+    def _wait(self, process: subprocess.Popen[bytes], outputs: Sequence[IO[bytes]]) -> bool:
+        """Whether it had to be killed for taking too long, or for printing too much."""
+        hung, ended = threading.Event(), threading.Event()
 
-        def give_up() -> None:
-            hung.set()
-            _kill(process)
+        def watch() -> None:
+            deadline = monotonic() + self.timeout
+            while not ended.wait(min(_WATCH_INTERVAL, deadline - monotonic())):
+                if monotonic() >= deadline or _too_long(outputs):
+                    hung.set()
+                    _kill(process)
+                    return
 
         # Popen.wait polls when it is given a time-out, which adds up over thousands of short runs.
-        timer = threading.Timer(self.timeout, give_up)
+        watcher = threading.Thread(target=watch)
         try:
-            timer.start()
+            watcher.start()
             process.wait()
         finally:
-            timer.cancel()
+            ended.set()
             _kill(process)
             process.wait()
             with self._lock:
@@ -137,6 +144,13 @@ class Runner:
     def _check(self) -> None:
         if self._stopped:
             raise Stopped("the run was stopped")
+
+
+def _too_long(outputs: Sequence[IO[bytes]]) -> bool:
+    # The watcher may look just as the run ends and its files are closed.
+    with suppress(ValueError, OSError):
+        return any(os.fstat(file.fileno()).st_size > MOST_OUTPUT for file in outputs)
+    return False
 
 
 def _require_room(program: Path, *files: IO[bytes]) -> None:
