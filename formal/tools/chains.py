@@ -9,7 +9,7 @@ from formal.facts import Failure
 from formal.tools.diagnostics import crash
 from formal.tools.process import Completed
 from formal.tools.stages import Stage
-from formal.tools.toolchain import Toolchain, repeated
+from formal.tools.toolchain import Toolchain, may_be_chance, repeated
 from formal.writer import FUNCTION, Module
 
 # Each of these costs processes of its own. A batch that has had this many gives the rest back.
@@ -68,9 +68,9 @@ class _Chain:
             return
         stage = self._stages[depth]
         while module.units and self._failed_runs < self._most_failed_runs:
+            done = stage.run(self._tools, module)
             # The crash of a batch is repeated in the search for its cause.
-            done = repeated(partial(stage.run, self._tools, module), tries=1 + (len(module.units) == 1))
-            if done.hung and len(module.units) == 1:
+            if len(module.units) == 1 and may_be_chance(done):
                 done = stage.run(self._tools, module)
             if done.status == 0:
                 self._advance(depth + 1, self._accept(stage, done, module, depth))

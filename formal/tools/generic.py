@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from formal.tools.process import Completed
 from formal.tools.toolchain import Toolchain
 
 # Releases before 20 lack the first of these, and print only what verifies.
@@ -59,17 +58,17 @@ class Parsed:
     stops: list[int]
 
 
-def print_unverified(tools: Toolchain, text: str, *flags: str) -> Completed:
-    """Parse and print each part of a text that `// -----` divides."""
+def printing_unverified(tools: Toolchain) -> tuple[str, ...]:
+    """The flags with which `mlir-opt` parses and prints each part of a text that `// -----` divides."""
     known = tools.once("unverified", lambda: tools.run("mlir-opt", _UNVERIFIED).status == 0)
-    common = ("--split-input-file", "--mlir-disable-threading", "--mlir-print-local-scope")
-    return tools.run("mlir-opt", [*common, *(_UNVERIFIED if known else ()), *flags], text)
+    return "--split-input-file", "--mlir-disable-threading", "--mlir-print-local-scope", *(_UNVERIFIED if known else ())
 
 
 def parse(tools: Toolchain, text: str) -> Parsed:
     """The ops of a text that have no regions, in the order of their lines."""
     # LLVM 22 complains of an unmet `expected-error` even when it is not asked to verify diagnostics.
-    done = print_unverified(tools, _without_locations(text).replace("expected-", "expected_"), *GENERIC)
+    given = _without_locations(text).replace("expected-", "expected_")
+    done = tools.run("mlir-opt", (*printing_unverified(tools), *GENERIC), given)
     said = messages(done.stderr)
     # An older release shows an invalid op only in the note on its error.
     notes = [note.text.removeprefix(_CURRENT_OP) for note in said if note.text.startswith(_CURRENT_OP)]

@@ -1,12 +1,12 @@
 """Asks `mlir-opt` how it prints probes, and what it says of that text when it reads it back."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from formal.facts import Diagnostic, Probe, Spelling
 from formal.tools.diagnostics import unit_at_line
-from formal.tools.generic import GENERIC, GenericOp, messages, ops_in, print_unverified
+from formal.tools.generic import GENERIC, GenericOp, messages, ops_in, printing_unverified
 from formal.tools.process import Completed
 from formal.tools.toolchain import Toolchain
 from formal.writer import FUNCTION, SEPARATOR, Module, Writer
@@ -62,7 +62,7 @@ def _read(tools: Toolchain, op: str, texts: Mapping[int, str]) -> dict[int, Gene
 
 
 def _outputs(tools: Toolchain, texts: Mapping[int, str], *flags: str) -> dict[int, str]:
-    runs = _surviving(lambda text: print_unverified(tools, text, *flags), texts)
+    runs = _surviving(tools, (*printing_unverified(tools), *flags), texts)
     parts = (part for _, done in runs for part in done.stdout.split(SEPARATOR.strip()))
     return {int(name[1]): part for part in parts if (name := _PROBE.search(part))}
 
@@ -71,7 +71,7 @@ def _diagnostics(tools: Toolchain, op: str, texts: Mapping[int, str]) -> dict[in
     """All that the verifier says of each text, with lines counted from the op's."""
     flags = ("--split-input-file", "--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false")
     said: dict[int, tuple[Diagnostic, ...]] = {}
-    for module, done in _surviving(lambda text: tools.run("mlir-opt", flags, text), texts):
+    for module, done in _surviving(tools, flags, texts):
         locate, first_line, origins = unit_at_line(module), 1, {}
         for index, unit in module.units.items():
             said[index], origins[index] = (), first_line + op_line(unit.splitlines(), op)
@@ -82,15 +82,16 @@ def _diagnostics(tools: Toolchain, op: str, texts: Mapping[int, str]) -> dict[in
     return said
 
 
-def _surviving(run: Callable[[str], Completed], texts: Mapping[int, str]) -> Iterator[tuple[Module, Completed]]:
+def _surviving(tools: Toolchain, flags: Sequence[str], texts: Mapping[int, str]) -> Iterator[tuple[Module, Completed]]:
     """Runs that cover the texts, but for those which crash the tool, as a printer may on an invalid op."""
     if not texts:
         return
     module = Module({index: texts[index] + SEPARATOR for index in sorted(texts)})
-    done = run(module.text)
+    run = tools.attempt if len(texts) > 1 else tools.run
+    done = run("mlir-opt", flags, module.text)
     if not done.crashed:
         yield module, done
     elif len(texts) > 1:
         indices = sorted(texts)
         for half in (indices[: len(indices) // 2], indices[len(indices) // 2 :]):
-            yield from _surviving(run, {index: texts[index] for index in half})
+            yield from _surviving(tools, flags, {index: texts[index] for index in half})

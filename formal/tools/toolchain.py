@@ -23,12 +23,16 @@ _GREETING_TIMEOUT = 15.0
 _TRIES = 4
 
 
-def repeated(attempt: Callable[[], Completed], tries: int = _TRIES) -> Completed:
-    """The first attempt that does not crash, or else the last."""
-    for _ in range(tries):
+def may_be_chance(done: Completed) -> bool:
+    """`llc` aborts to say that it has no instruction. Any other crash or hang may be the machine's fault."""
+    return done.crashed and "Cannot select" not in done.stderr
+
+
+def repeated(attempt: Callable[[], Completed]) -> Completed:
+    """The first attempt that does not crash, or else the last. A hang takes too long to repeat."""
+    for _ in range(_TRIES):
         done = attempt()
-        # `llc` aborts to say that it has no instruction.
-        if not done.crashed or done.hung or "Cannot select" in done.stderr:
+        if done.hung or not may_be_chance(done):
             break
     return done
 

@@ -79,12 +79,10 @@ class Verifier:
                     alike = erratic(batch[culprit])
                     waiting = {i: config for i, config in waiting.items() if i in decided or not alike(config)}
                 elif verdict == "crashed" and len(batch) == 1:
-                    # It took many runs to find this one. The next are likely to share its rarest value.
-                    for index in _sharing_rarest(batch[culprit], waiting)[: _MOST_CRASHES - crashes]:
-                        decided[index] = self.alone(writer, waiting[index])
-                        if decided[index][0] != "crashed":
-                            break
-                        crashes += 1
+                    likely = _sharing_rarest(batch[culprit], waiting)[: _MOST_CRASHES - crashes]
+                    found = self._while_crashing(writer, {index: waiting[index] for index in likely})
+                    decided |= found
+                    crashes += sum(verdict == "crashed" for verdict, _ in found.values())
                 size, suspects = _GUARDED if len(batch) > 1 else _GUARDED // 16, 0
             else:
                 size = min(_GUARDED, (suspects + 1) // 2) if suspects else 8 * size
@@ -104,6 +102,15 @@ class Verifier:
         if error := MLIR_ERROR.search(done.stderr):
             return "rejected", error["message"]
         raise self._tools.broken(self.tool, f"verify {writer.model.name}", done)
+
+    def _while_crashing(self, writer: Writer, probes: Mapping[int, Config]) -> dict[int, Answer]:
+        """Run them alone, up to the first that does not crash."""
+        answers = {}
+        for index, config in probes.items():
+            answers[index] = verdict, _ = self.alone(writer, config)
+            if verdict != "crashed":
+                break
+        return answers
 
     def _run(self, writer: Writer, batch: Mapping[int, Config]) -> tuple[dict[int, Answer], int]:
         """What one process decides; and if it died, among how many of the next probes the cause lies."""
@@ -179,6 +186,7 @@ class Verifier:
 
 
 def _sharing_rarest(culprit: Config, waiting: Mapping[int, Config]) -> list[int]:
+    """A culprit that took many runs to find points to the next: they are likely to share its rarest value."""
     others = {index: config for index, config in waiting.items() if config != culprit}
     sharing = ([index for index, config in others.items() if config[i] == value] for i, value in enumerate(culprit))
     return min(filter(None, sharing), key=len, default=[])
