@@ -1,14 +1,15 @@
 """`check`, `prove` and `record`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from formal.catalog import load_models, select
 from formal.checking.baselines import accepted_into, with_stale
 from formal.checking.choice import EVERYTHING, choose, obstacle_of
+from formal.checking.concurrency import concurrently
 from formal.checking.judge import Judgement, judge
 from formal.checking.report import Llvm, OpReport, Report, TheoremResult
 from formal.checking.smtlib import write_theorems
@@ -118,11 +119,13 @@ def record(
             raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")
         chosen = choose(source, modelled, ops or [EVERYTHING])
         judgements = judge_all(chosen, source, KnownFindings(), Extent(), progress)
+        observed = [j.behaviour for j in judgements if j.behaviour]
+        spelled = concurrently(partial(with_spellings, source=source), observed, source.jobs)
         content = encode_record(
             source.version,
             {name: source.dialect(name) for name in DIALECT_FILES},
             {pipeline.table_name: source.table(name) for name, pipeline in PIPELINES.items()},
-            {j.report.model: with_spellings(j.behaviour, source) for j in judgements if j.behaviour},
+            {seen.model.key: observations for seen, observations in zip(observed, spelled, strict=True)},
             [RecordedFinding(f.id, f.op, f.kind, f.where, f.summary) for j in judgements for f in j.findings],
             {name: source.examples(name) or {} for name in DIALECT_FILES},
         )
@@ -133,7 +136,7 @@ def record(
 def judge_all(
     ops: Sequence[type[Op]], source: Source, known: KnownFindings, extent: Extent | None, progress: Progress
 ) -> list[Judgement]:
-    """Judge several ops at once. The first error ends the run."""
+    """Judge several ops at once."""
 
     def work(op: type[Op]) -> Judgement:
         if obstacle := obstacle_of(op):
@@ -149,7 +152,7 @@ def judge_all(
         return judgement
 
     progress.begin(len(ops))
-    return _concurrently(work, ops, source.jobs)
+    return concurrently(work, ops, source.jobs)
 
 
 def report_of(source: Source, judgements: Sequence[Judgement]) -> Report:
@@ -179,19 +182,3 @@ def judged(
         stock = KnownFindings.of_release(source.release).entries if known else ()
         own = [entry.known for entry in baseline.entries] if baseline else []
         yield source, judge_all(chosen, source, KnownFindings([*own, *stock]), extent, progress)
-
-
-def _concurrently(work: Callable[[type[Op]], Judgement], ops: Sequence[type[Op]], jobs: int) -> list[Judgement]:
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        futures = [pool.submit(work, op) for op in ops]
-        waiting = set(futures)
-        while waiting:
-            # A signal that lands on another thread does not end a wait, and only this thread can heed it.
-            done, waiting = wait(waiting, timeout=0.2, return_when=FIRST_EXCEPTION)
-            for future in filter(done.__contains__, futures):
-                future.result()
-        return [future.result() for future in futures]
-    finally:
-        # Work under way ends when the source closes and its next tool cannot start.
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from formal.checking.check import SILENCE, Progress, judged, report_of
+from formal.checking.concurrency import concurrently
 from formal.checking.report import Llvm
 from formal.errors import FormalError, UsageError
 from formal.proofs.theorem import Behaviour
@@ -76,9 +77,10 @@ def gen_tests(
         if not observed:
             raise UsageError(f"there is nothing to test: {'; '.join(report.skipped) or 'this LLVM lacks the ops'}")
         uses, unread = uses_in(existing or (), [seen.model.definition.name for seen, _ in observed], source)
-        for seen, judgement in observed:
+        all_cases = concurrently(lambda pair: cases_of(pair[0], source), observed, source.jobs)
+        for (seen, judgement), everything in zip(observed, all_cases, strict=True):
             findings = [(f, group.shown) for f, group in zip(judgement.findings, judgement.groups, strict=True)]
-            cases = everything = cases_of(seen, source)
+            cases = everything
             if existing is not None:
                 cases, findings = missing(seen.model, cases, uses, seen.pipeline.same_instruction), []
             failing, untestable = counterexample_files(seen, findings)
