@@ -50,7 +50,7 @@ def gather(tools: Toolchain, model: Model, accepted: Sequence[Config]) -> Eviden
             c for config in varied(fields, prober.seen["accepted"][0])[0][:_EXPANDED] for c in neighbours.wide(config)
         )
 
-    answers = dict(sorted(prober.answers.items(), key=lambda entry: plainness(fields, entry[0])))
+    answers = {config: prober.answers[config] for config in sorted(prober.answers, key=plainness(fields))}
     passed = [config for config, (verdict, _) in answers.items() if verdict == "accepted"]
     chosen = {*passed[:1], *varied(fields, passed)[0][:_FOLLOWED]}
     traces = _traces(tools, model, [config for config in passed if config in chosen])

@@ -41,8 +41,8 @@ class Group:
         alone = [pair for pair in probed if pair[0].alone]
         followed = [pair for pair in probed if pair[0].trace]
         pairs = alone or followed or probed
-        fields = self.model.space.fields
-        return min(pairs, key=lambda pair: plainness(fields, pair[0].config))[1] if pairs else candidates[0]
+        plain = plainness(self.model.space.fields)
+        return min(pairs, key=lambda pair: plain(pair[0].config))[1] if pairs else candidates[0]
 
 
 def group_faults(model: Model, faults: Mapping[str, Sequence[Fault]], known: KnownFindings) -> list[Group]:

@@ -23,6 +23,7 @@ class Boundaries:
 
     def __init__(self, model: Model, legal: Iterable[Config]) -> None:
         self._fields = model.space.fields
+        self._plainness = plainness(self._fields)
         self._familiar = [set(column) for column in zip(*legal, strict=True)]
         self._ways = {rule: list(_ways(rule.term)) for rule in model.rules}
         self._margins = {
@@ -42,7 +43,7 @@ class Boundaries:
 
     def oddness(self, config: Config) -> tuple[int, tuple[int, ...], str]:
         strange = sum(value not in values for value, values in zip(config, self._familiar, strict=False))
-        return strange, plainness(self._fields, config), repr(config)
+        return strange, self._plainness(config), repr(config)
 
 
 def _ways(term: Term) -> Iterator[_Way]:

@@ -57,7 +57,8 @@ def with_trials(tools: Toolchain, model: Model, observations: Observations) -> O
         return observations
     bench = Bench(tools, pipeline, Writer(model, pipeline.frame))
     followed = [p for p in observations.probes if p.trace and not p.trace.skipped and not model.broken(p.config)]
-    followed.sort(key=lambda probe: plainness(model.space.fields, probe.config))
+    plain = plainness(model.space.fields)
+    followed.sort(key=lambda probe: plain(probe.config))
     classes = [*_working(bench, model, followed), *_failing(bench, model, followed)]
     specific = next((found for found in classes if ladder.is_specific(found.floor)), None)
     tried = tools.runner.map(lambda c: bench.trials(c.config, c.code, _places(bench, c.floor, c is specific)), classes)

@@ -206,7 +206,7 @@ class Search:
         for bits in accepting_holes(prober.seen["accepted"]) if self._legal[0] else ():
             members = prober.seen["accepted"][bits]
             clean = [config for config in members if not failing.holds(config)] or members
-            plainest = min(clean, key=lambda config: plainness(self._fields, config))
+            plainest = min(clean, key=plainness(self._fields))
             witnesses += [plainest, *varied(self._fields, clean)[0][: self._effort.witnesses_followed - 1]]
         prober.follow_anyway(list(dict.fromkeys(witnesses)), self._target)
 

@@ -65,6 +65,6 @@ def _refusals(model: Model, prober: Prober) -> list[Config]:
             by_diagnostic.setdefault(normalised(message), []).extend(configs[:50])
         for diagnostic, configs in by_diagnostic.items():
             if bits.bit_count() == 1 or diagnostic not in diagnostics:
-                kept.append(min(configs[:500], key=lambda config: plainness(model.space.fields, config)))
+                kept.append(min(configs[:500], key=plainness(model.space.fields)))
             diagnostics.add(diagnostic)
     return kept

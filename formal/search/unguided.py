@@ -44,6 +44,7 @@ class UnguidedSearch:
         self._writer = Writer(model, self._pipeline.frame)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
         self._fields = model.space.fields
+        self._plain_values = plainness(self._fields)
         self._random = Random(model.name)
         self._answers: dict[Config, Answer] = {}
         self._traces: dict[Config, Trace] = {}
@@ -97,7 +98,7 @@ class UnguidedSearch:
 
     def _plainness(self, config: Config) -> tuple[int, ...]:
         steps = [values.index(v) if v in values else 1 for v, values in zip(config, self._values, strict=True)]
-        return sum(map(bool, steps)), *plainness(self._fields, config)
+        return sum(map(bool, steps)), *self._plain_values(config)
 
     def _some(self, configs: list[Config], most: int) -> list[Config]:
         return self._random.sample(configs, min(len(configs), most))

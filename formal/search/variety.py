@@ -1,10 +1,12 @@
 """Orders configurations so that the first few differ in as many ways as possible."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import combinations
+from operator import call
 from random import Random
 
-from formal.logic.terms import Config, Field
+from formal.logic.terms import Config, Field, Value
 
 
 def varied(fields: Sequence[Field], configs: Sequence[Config]) -> tuple[list[Config], int]:
@@ -27,11 +29,18 @@ def varied(fields: Sequence[Field], configs: Sequence[Config]) -> tuple[list[Con
     return [shuffled[i] for i in (*front, *(i for i in range(len(shuffled)) if i not in front))], len(front)
 
 
-def plainness(fields: Sequence[Field], config: Config) -> tuple[int, ...]:
+def plainness(fields: Sequence[Field]) -> Callable[[Config], tuple[int, ...]]:
     """A sort key that puts small and default values first."""
-    ranks = [
-        (abs(value) + (value <= 0)).bit_length() if isinstance(value, int) and field.sort == "int"
-        else 2 * bool(field.values.index(value))
-        for field, value in zip(fields, config, strict=True)
-    ]  # fmt: skip
-    return sum(ranks), *ranks
+    rankings = [cache(partial(_rank, field)) for field in fields]
+
+    def key(config: Config) -> tuple[int, ...]:
+        ranks = list(map(call, rankings, config))
+        return sum(ranks), *ranks
+
+    return key
+
+
+def _rank(field: Field, value: Value) -> int:
+    if isinstance(value, int) and field.sort == "int":
+        return (abs(value) + (value <= 0)).bit_length()
+    return 2 * bool(field.values.index(value))

@@ -98,7 +98,8 @@ def _positive(seen: Behaviour) -> list[Case]:
     model = seen.model
     wrong = {probe.config for probe, _, _ in seen.departures}
     right = [probe for probe in seen.legal if probe.trace and not probe.trace.failure and probe.config not in wrong]
-    right.sort(key=lambda probe: plainness(model.space.fields, probe.config))
+    plain = plainness(model.space.fields)
+    right.sort(key=lambda probe: plain(probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
     for probe in right:
         by_instruction[seen.expected(probe.config).instruction].append(probe)

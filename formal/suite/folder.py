@@ -1,6 +1,7 @@
 """Brings a folder up to date with a suite, and touches no file that it did not write."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,9 +79,12 @@ def changes(folder: Path, files: Mapping[str, str], subfolders: Iterable[str]) -
 
 
 def apply(folder: Path, needed: Changes) -> None:
-    for name, content in needed.stale.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_whole(folder / name, content)
+    paths = [folder / name for name in needed.stale]
+    for parent in {path.parent for path in paths}:
+        parent.mkdir(parents=True, exist_ok=True)
+    # Each write waits for the disk.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(write_whole, paths, needed.stale.values()))
     for name in needed.obsolete:
         (folder / name).unlink()
 
