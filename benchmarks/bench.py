@@ -83,6 +83,7 @@ class Case:
     subject: Subject = Subject(())
     live: bool = False
     jobs: int | None = None
+    deep: bool = False
 
 
 @dataclass
@@ -156,7 +157,7 @@ class Bench:
         if case.command == "diff":
             return ["diff", str(self._other_release), source, *subject.ops, *common]
         own = {
-            "check": ["--format=json"],
+            "check": ["--format=json", *["--deep"] * case.deep],
             "enumerate": ["--format=jsonl"],
             "explain": subject.values,
             **{command: [f"--out={out}"] for command in ("record", "gen-tests", "audit")},

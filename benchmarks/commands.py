@@ -28,6 +28,10 @@ def measure(bench: Bench) -> Iterator[Table]:
         rows.append(
             (f"`{command}`", name, "" if command == "draft" else bench.configurations(case), f"{line}", f"{call}")
         )
+    deep = Case("check", sizes.four_and_spirv, live=True, deep=True)
+    rows.append(
+        ("`check --deep`", "the four and SPIR-V", bench.configurations(deep), f"{bench.command_line(deep)}", "")
+    )
     yield Table("Commands on a live toolchain", ("command", "on", "configurations", "command line", "Python"), rows)
 
     ways = {"command line": bench.command_line, "Python": bench.call}

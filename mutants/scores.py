@@ -14,6 +14,7 @@ def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
     for outcome in outcomes:
         if outcome.escape:
             yield f"survivor {outcome.name}: {outcome.escape}\n  {outcome.description}"
+            yield f"  with --deep: {outcome.deep_escape or 'caught'}"
     yield from (f"false alarm: {alarm}" for trial in trials for alarm in trial.false_alarms)
     groups: dict[str, list[Outcome]] = {"all": outcomes}
     for is_legal, side in ((True, "legal"), (False, "illegal")):
@@ -23,11 +24,11 @@ def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
     for label in (lambda outcome: outcome.kind, lambda outcome: dialect_of(outcome.name)):
         for outcome in sorted(outcomes, key=label):
             groups.setdefault(label(outcome), []).append(outcome)
-    yield "\n| mutants | count | caught by `check` | caught by lit |\n|---|---|---|---|"
+    yield "\n| mutants | count | caught by `check` | with `--deep` | caught by lit |\n|---|---|---|---|---|"
     for name, group in groups.items():
-        by_check, by_lit = sum(not o.escape for o in group), sum(o.caught_by_lit for o in group)
-        if group:
-            yield f"| {name} | {len(group)} | {_share(by_check, len(group))} | {_share(by_lit, len(group))} |"
+        caught = [(not o.escape, not o.deep_escape, o.caught_by_lit) for o in group]
+        if shares := [_share(sum(column), len(group)) for column in zip(*caught, strict=True)]:
+            yield f"| {name} | {len(group)} | {' | '.join(shares)} |"
     yield f"\nLeft out, as they change nothing: {sum(len(trial.left_out) for trial in trials)}"
     escapes = Counter(outcome.escape.partition(":")[0] for outcome in outcomes if outcome.escape)
     yield from (f"Survivors, {escape}: {count}" for escape, count in escapes.most_common())

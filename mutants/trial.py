@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 
 import msgspec
 
@@ -11,6 +12,7 @@ from formal.findings.finding import Finding
 from formal.logic.evaluate import predicate
 from formal.logic.where import BROKEN
 from formal.tools.toolchain import Toolchain
+from formal.tools.verifier import Verifier
 from mutants.generation import Generator
 from mutants.mutant import Mutant
 from mutants.subject import Subject
@@ -27,6 +29,8 @@ class Outcome(msgspec.Struct, frozen=True):
     escape: str
     # The ids of the new findings.
     findings: tuple[str, ...]
+    # The same for `check --deep`, which gets only those that `check` missed.
+    deep_escape: str
     caught_by_lit: bool
 
 
@@ -44,30 +48,50 @@ def trial(subject: Subject, tools: Toolchain, wanted: Callable[[str], bool]) -> 
         generator = Generator(toolchain)
         mutants = {f"{key}:{number}": mutant for number, mutant in enumerate(generator.mutants(), 1)}
         formal.gen_tests(toolchain.prefix / "suite", [key], formal.Selection(record=subject.record.release))
-        stock, complaint = _check(toolchain, None)
-        alarms = [f"check {key}: {complaint}"] if stock is None else _new_findings(stock)
-        alarms += [f"lit {key}"] * _lit_fails(toolchain, None)
-        outcomes = [_outcome(toolchain, name, m, stock) for name, m in mutants.items() if stock and wanted(name)]
+        alarms = [f"lit {key}"] * _lit_fails(toolchain, None)
+        usual, deep = _Check(toolchain, alarms), _Check(toolchain, alarms, "--deep")
+        can_go_deep = not Verifier(tools).mode.split
+        outcomes = []
+        for name, mutant in mutants.items() if usual.stock else ():
+            if wanted(name):
+                findings, escape = usual.of(mutant)
+                deep_escape = deep.of(mutant)[1] if escape and can_go_deep else escape
+                about = name, mutant.kind, str(mutant), mutant.is_single, mutant.is_legal
+                outcomes.append(Outcome(*about, escape, findings, deep_escape, _lit_fails(toolchain, mutant)))
     return Trial(tuple(outcomes), tuple(f"{key} {mutant}" for mutant in generator.left_out), tuple(alarms))
 
 
-def _outcome(toolchain: Wrapped, name: str, mutant: Mutant, stock: Report) -> Outcome:
-    report, complaint = _check(toolchain, mutant)
-    findings = _new_findings(report) if report else []
-    escape = "" if findings else _escape(mutant, bool(toolchain.met), report, stock) if report else complaint
-    by_lit = _lit_fails(toolchain, mutant)
-    return Outcome(name, mutant.kind, str(mutant), mutant.is_single, mutant.is_legal, escape, tuple(findings), by_lit)
+class _Check:
+    """`formal check` with certain options. What it says of the wrappers with no fault goes into `alarms`."""
 
+    def __init__(self, toolchain: Wrapped, alarms: list[str], *options: str) -> None:
+        self._toolchain, self._alarms = toolchain, alarms
+        self._arguments = "check", toolchain.subject.model.key, *options
 
-def _check(toolchain: Wrapped, mutant: Mutant | None) -> tuple[Report | None, str]:
-    """The report, or why there is no verdict."""
-    options = ["--llvm", str(toolchain.prefix), "--jobs", "1", "--format", "json"]
-    done = toolchain.run(mutant, [sys.executable, "-m", "formal", "check", toolchain.subject.model.key, *options])
-    if done.returncode not in (0, 1) or not done.stdout:
-        return None, f"no verdict: {done.stderr.strip()[-300:]}"
-    report = msgspec.json.decode(done.stdout, type=Report)
-    assert done.returncode == bool(_new_findings(report))
-    return report, ""
+    @cached_property
+    def stock(self) -> Report | None:
+        report, complaint = self._run(None)
+        self._alarms += [f"{' '.join(self._arguments)}: {complaint}"] if report is None else _new_findings(report)
+        return report
+
+    def of(self, mutant: Mutant) -> tuple[tuple[str, ...], str]:
+        """The ids of the new findings, or else why there are none."""
+        stock = self.stock
+        report, complaint = self._run(mutant)
+        if report is None or stock is None:
+            return (), complaint or "no verdict on the stock toolchain"
+        findings = tuple(_new_findings(report))
+        return findings, "" if findings else _escape(mutant, bool(self._toolchain.met), report, stock)
+
+    def _run(self, mutant: Mutant | None) -> tuple[Report | None, str]:
+        """The report, or why there is no verdict."""
+        options = ["--llvm", str(self._toolchain.prefix), "--jobs", "1", "--format", "json"]
+        done = self._toolchain.run(mutant, [sys.executable, "-m", "formal", *self._arguments, *options])
+        if done.returncode not in (0, 1) or not done.stdout:
+            return None, f"no verdict: {done.stderr.strip()[-300:]}"
+        report = msgspec.json.decode(done.stdout, type=Report)
+        assert done.returncode == bool(_new_findings(report))
+        return report, ""
 
 
 def _new_findings(report: Report) -> list[str]:

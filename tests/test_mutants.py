@@ -12,6 +12,7 @@ from mutants.generation import PER_MODEL, Generator
 from mutants.mutant import Mutant
 from mutants.rules import rule_trial
 from mutants.runs import Run
+from mutants.subject import with_value
 from mutants.toolchain import wrapped
 from mutants.trial import trial
 from mutants.uses import Scanner
@@ -58,7 +59,20 @@ def test_a_fault_outside_the_search_survives(run, live, monkeypatch):
     monkeypatch.setattr(Generator, "mutants", lambda self: mutants)
     result = trial(subject, live.tools, lambda name: True)
     assert result.false_alarms == ()
-    assert [(o.is_legal, o.escape, o.caught_by_lit) for o in result.outcomes] == [(True, "never probed", False)]
+    [outcome] = result.outcomes
+    assert (outcome.escape, outcome.deep_escape, outcome.caught_by_lit) == ("never probed", "never probed", False)
+
+
+def test_only_a_deep_check_catches_one_neighbour_among_thousands(run, live, monkeypatch):
+    subject = run.subject("spirv.FNegate")
+    legal = subject.legal[5]
+    rows = subject.model.space.names.index("result.rows")
+    witness = with_value(legal, rows, legal[rows] + 1)
+    mutants = [Mutant(subject, "", Accept(legal), witness, tuple(range(len(witness))))]
+    monkeypatch.setattr(Generator, "mutants", lambda self: mutants)
+    result = trial(subject, live.tools, lambda name: True)
+    assert result.false_alarms == ()
+    assert [(o.is_legal, o.escape, o.deep_escape) for o in result.outcomes] == [(False, "never probed", "")]
 
 
 def test_the_same_seed_gives_the_same_mutants(tf32):

@@ -9,11 +9,13 @@ from liars import LIARS, TOOLS, toolchain
 
 import formal
 from formal.checking.judge import judge
+from formal.errors import UsageError
 from formal.findings.known import Known, KnownFindings
 from formal.lang.binding import bind
 from formal.models.nvgpu.mma import NvgpuMmaSync
 from formal.search.effort import Extent
 from formal.sources.record import SHIPPED, shipped_releases
+from formal.tools import verifier
 
 TF32 = "nvvm.convert.float.to.tf32"
 
@@ -29,6 +31,21 @@ def test_each_shipped_record_has_only_known_findings(release):
     assert [finding.id for finding in report.findings if not finding.known] == []
     assert report.exit_status(ci=True) == 0
     assert report.findings
+
+
+def test_a_deep_check_of_a_stock_release_has_only_known_findings(release):
+    # One of this op's holes reaches further than the usual search sees.
+    usual, deep = (formal.check(["nvgpu.mma.sp.sync"], formal.Selection(llvm=release), deep=d) for d in (False, True))
+    assert deep.ops[0].accepted > usual.ops[0].accepted
+    assert deep.exit_status() == 0
+
+
+def test_a_deep_check_is_refused_where_it_cannot_be_done(release, monkeypatch):
+    with pytest.raises(UsageError, match="need a live toolchain"):
+        formal.check([TF32], formal.Selection(record=release), deep=True)
+    monkeypatch.setattr(verifier, "_MODES", [verifier.SPLIT])
+    with pytest.raises(UsageError, match="needs LLVM 20 or later"):
+        formal.check([TF32], formal.Selection(llvm=release), deep=True)
 
 
 def test_an_op_is_found_under_its_earlier_name_or_reported_absent():

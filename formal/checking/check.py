@@ -55,6 +55,7 @@ def check(
     llvm: Selection = Selection(),
     *,
     known: bool = True,
+    deep: bool = False,
     exhaustive: bool = False,
     within: str | None = None,
     target: str | None = None,
@@ -66,12 +67,13 @@ def check(
 ) -> Report:
     """Prove and observe the theorems of the named ops, or of all modelled ones.
 
+    `deep` also runs every illegal configuration that is one field away from a legal one.
     `target`, such as `sm_90a`, leaves out the configurations that it does not have.
     What the `baseline` file lists counts as known; `update_baseline` rewrites it to list what is found.
     `changed` is a revision of the checkout around the current directory: only the ops that the changes since
     then can touch are checked.
     """
-    extent = Extent(exhaustive, within, target)
+    extent = Extent(exhaustive, within, target, deep)
     is_cut = within is not None or target is not None
     if update_baseline and (baseline is None or is_cut):
         raise UsageError(

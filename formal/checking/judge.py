@@ -1,5 +1,6 @@
 """Proves and observes the theorems of one op."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -54,7 +55,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
     lacking = target is not None and Solver().find(part.legal) is None
     observations, replay = None, None
     if extent and not lacking:
-        observations, replay = source.observe(part, Extent(extent.exhaustive, extent.within))
+        observations, replay = source.observe(part, dataclasses.replace(extent, target=None))
     if observations and target:
         observations = observed_on(part, observations, target, recount=source.kind == "record")
         lacking = observations is None

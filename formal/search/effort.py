@@ -62,6 +62,7 @@ class Extent:
     within: str | None = None
     # Such as `sm_90a`. It restricts the model before a source is asked, so a record can answer too.
     target: str | None = None
+    deep: bool = False
 
 
 def effort_for(model: Model, is_split: bool) -> Effort:

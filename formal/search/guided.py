@@ -33,6 +33,11 @@ class Search:
     def __init__(self, tools: Toolchain, model: Model, extent: Extent, progress: Callable[[int], None]) -> None:
         self._tools, self._model, self._extent, self._progress = tools, model, extent, progress
         self._prober = Prober(tools, model, progress)
+        if extent.deep and self._prober.verifier.mode.split:
+            raise UsageError(
+                f"--deep would take hours on LLVM {tools.version}, whose verifier must be asked about one"
+                " configuration at a time. It needs LLVM 20 or later."
+            )
         self._effort = effort_for(model, self._prober.verifier.mode.split)
         self._space = model.space.within(model.where(extent.within)) if extent.within else model.space
         self._fields = model.space.fields
@@ -135,6 +140,9 @@ class Search:
         offered.update(drawn)
         screened = [config for config in self._left_over() if config not in offered]
         self._prober.verify([*self._shuffled([*wide, *near, *drawn]), *screened])
+        if self._extent.deep:
+            illegal = (filter(self._model.broken, neighbours.wide(config)) for config in (*legal, *screened))
+            self._prober.verify(self._shuffled(_unseen(illegal, offered, MOST_EXHAUSTIVE)))
         self._simplify_witnesses(neighbours)
         expanded: set[tuple[str, int]] = set()
         while fresh := [hole for hole in self._prober.holes if hole not in expanded]:

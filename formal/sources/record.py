@@ -169,7 +169,7 @@ class Record(Source):
 
     def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, None]:
         if extent != Extent():
-            raise UsageError("a record cannot be searched: --exhaustive and --within need a live toolchain")
+            raise UsageError("a record cannot be searched: --deep, --exhaustive and --within need a live toolchain")
         if f"ops/{model.key}" not in self._documents:
             return None, None
         observed = self.observations(model.key)
