@@ -19,8 +19,8 @@ class Source(ABC):
     version: str
     # Where it is, for people.
     place: str
-    # How many ops are worth working on at once.
-    jobs: int = 4
+    # How many ops are worth working on at once. With no tool to wait for, only Z3 runs beside Python.
+    jobs: int = 2
     # The dialects that the user added. With no op named, these are checked.
     own_dialects: tuple[str, ...] = ()
 
