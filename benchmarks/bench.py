@@ -151,7 +151,8 @@ class Bench:
 
     def _arguments(self, case: Case, source: str, out: Path) -> list[str]:
         subject = case.subject
-        common = [*(f"--models={path}" for path in subject.models), *([f"--jobs={case.jobs}"] if case.jobs else [])]
+        models = () if case.command == "draft" else subject.models
+        common = [*(f"--models={path}" for path in models), *([f"--jobs={case.jobs}"] if case.jobs else [])]
         if case.command == "--help":
             return ["--help"]
         if case.command == "diff":
