@@ -12,10 +12,13 @@ from formal.checking.judge import judge
 from formal.errors import UsageError
 from formal.findings.known import Known, KnownFindings
 from formal.lang.binding import bind
+from formal.logic.listing import Listing
 from formal.models.nvgpu.mma import NvgpuMmaSync
 from formal.search.effort import Extent
+from formal.search.guided import Search
 from formal.sources.record import SHIPPED, shipped_releases
 from formal.tools import verifier
+from mutants.runs import Run
 
 TF32 = "nvvm.convert.float.to.tf32"
 
@@ -38,6 +41,16 @@ def test_a_deep_check_of_a_stock_release_has_only_known_findings(release):
     usual, deep = (formal.check(["nvgpu.mma.sp.sync"], formal.Selection(llvm=release), deep=d) for d in (False, True))
     assert deep.ops[0].accepted > usual.ops[0].accepted
     assert deep.exit_status() == 0
+
+
+def test_a_deep_check_runs_each_illegal_neighbour_of_each_legal_configuration(live):
+    subject = Run(live.release, seed=0).subject("spirv.FConvert")
+    model, search = subject.model, Search(live.tools, subject.model, Extent(deep=True), lambda count: None)
+    search.run()
+    legal = Listing(model.space, model.legal).head(10_000, 1_000_000)
+    beside = {n for config in legal for position in range(len(config)) for n in subject.neighbours(config, position)}
+    assert len(beside) > 10_000
+    assert set(filter(model.broken, beside)) <= search._prober.answers.keys()
 
 
 def test_a_deep_check_is_refused_where_it_cannot_be_done(release, monkeypatch):

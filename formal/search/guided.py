@@ -138,10 +138,12 @@ class Search:
         near = _unseen(map(neighbours.near, legal), offered, effort.near_neighbours)
         drawn = everything.draws(effort.random_sample, self._random("any"))
         offered.update(drawn)
-        screened = [config for config in self._left_over() if config not in offered]
+        left_over = self._left_over()
+        screened = [config for config in left_over if config not in offered]
         self._prober.verify([*self._shuffled([*wide, *near, *drawn]), *screened])
         if self._extent.deep:
-            illegal = (filter(self._model.broken, neighbours.wide(config)) for config in (*legal, *screened))
+            starts = dict.fromkeys([*legal, *left_over])
+            illegal = (filter(self._model.broken, neighbours.wide(config)) for config in starts)
             self._prober.verify(self._shuffled(_unseen(illegal, offered, MOST_EXHAUSTIVE)))
         self._simplify_witnesses(neighbours)
         expanded: set[tuple[str, int]] = set()
