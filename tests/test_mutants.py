@@ -60,6 +60,7 @@ def test_a_fault_outside_the_search_survives(run, live, monkeypatch):
     result = trial(subject, live.tools, lambda name: True)
     assert result.false_alarms == ()
     [outcome] = result.outcomes
+    assert outcome.is_legal
     assert (outcome.escape, outcome.deep_escape, outcome.caught_by_lit) == ("never probed", "never probed", False)
 
 

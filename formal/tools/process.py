@@ -120,10 +120,16 @@ class Runner:
         """Whether it had to be killed for taking too long, or for printing too much."""
         hung, ended = threading.Event(), threading.Event()
 
+        def is_over(deadline: float) -> bool:
+            # The watcher may look just as the run ends and its files are closed.
+            with suppress(ValueError, OSError):
+                return monotonic() >= deadline or _too_long(outputs)
+            return False
+
         def watch() -> None:
             deadline = monotonic() + self.timeout
             while not ended.wait(min(_WATCH_INTERVAL, deadline - monotonic())):
-                if monotonic() >= deadline or _too_long(outputs):
+                if is_over(deadline):
                     hung.set()
                     _kill(process)
                     return
@@ -147,10 +153,7 @@ class Runner:
 
 
 def _too_long(outputs: Sequence[IO[bytes]]) -> bool:
-    # The watcher may look just as the run ends and its files are closed.
-    with suppress(ValueError, OSError):
-        return any(os.fstat(file.fileno()).st_size > MOST_OUTPUT for file in outputs)
-    return False
+    return any(os.fstat(file.fileno()).st_size > MOST_OUTPUT for file in outputs)
 
 
 def _require_room(program: Path, *files: IO[bytes]) -> None:
