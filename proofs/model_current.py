@@ -11,7 +11,7 @@ from formal.lang.binding import dialect_of
 from formal.lang.model import Model
 from formal.logic.terms import walk
 from formal.proofs.theorem import Behaviour, Fault, Theorem
-from formal.sources.record import shipped_record, shipped_releases
+from formal.sources.record import shipped_with
 
 # What a definition has: a sort of thing, its name, and for an enum case the case.
 _Feature = tuple[str, str, str]
@@ -62,8 +62,8 @@ def _named_by(model: Model) -> set[_Feature]:
 
 def shipped_definitions(model: Model) -> Iterator[OpDefinition]:
     dialect = dialect_of(model.name)
-    for record in map(shipped_record, reversed(shipped_releases())):
-        ops = record.dialect(dialect).ops if dialect in record.names("dialects") else {}
+    for record in shipped_with(dialect):
+        ops = record.dialect(dialect).ops
         if model.definition.name in ops:
             yield ops[model.definition.name]
 

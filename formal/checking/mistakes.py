@@ -14,7 +14,7 @@ from formal.logic.terms import Term, Value, walk
 from formal.pipelines.nvptx_ladder import parse_target
 from formal.proofs.model_current import shipped_definitions
 from formal.search.floors import has_floors
-from formal.sources.record import shipped_record, shipped_releases
+from formal.sources.record import shipped_with
 
 
 def refuse_mistakes(model: Model) -> None:
@@ -74,9 +74,9 @@ def _unknown_lower_fields(model: Model) -> Iterator[tuple[str, str]]:
     if (lower := model.refinement) is None:
         return
     names = set(lower.fields)
-    for record in map(shipped_record, shipped_releases()) if lower.written.fields.keys() - names else ():
-        ops = (op for op in lower.written.conditions if dialect_of(op.name) in record.names("dialects"))
-        names.update(name for op in ops if (bound := bind(op, record.dialect)) for name in bound.space.names)
+    if lower.written.fields.keys() - names:
+        shipped = (bind(op, r.dialect) for op in lower.written.conditions for r in shipped_with(dialect_of(op.name)))
+        names.update(name for bound in shipped if bound for name in bound.space.names)
     for name in sorted(lower.written.fields.keys() - names):
         yield "@lowering", f"{lower.op} has no field {name}.{did_you_mean(name, sorted(names))}"
 

@@ -5,7 +5,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
@@ -80,6 +80,12 @@ def shipped_record(release: int) -> "Record":
             f"there is no shipped record of LLVM {release}; there are: {', '.join(map(str, shipped_releases()))}"
         )
     return Record(SHIPPED / f"{release}.record", place="shipped")
+
+
+def shipped_with(dialect: str) -> Iterator["Record"]:
+    """The shipped records that hold the dialect, the newest first."""
+    records = map(shipped_record, reversed(shipped_releases()))
+    return (record for record in records if dialect in record.names("dialects"))
 
 
 def encode_record(
