@@ -10,7 +10,7 @@ import formal
 from formal.checking.report import Report
 from formal.findings.finding import Finding
 from formal.logic.evaluate import predicate
-from formal.logic.where import BROKEN
+from formal.logic.where import names_broken_rules
 from formal.tools.toolchain import Toolchain
 from formal.tools.verifier import Verifier
 from mutants.generation import Generator
@@ -113,10 +113,8 @@ def _escape(mutant: Mutant, met: bool, report: Report, stock: Report) -> str:
 
 def _covers(finding: Finding, mutant: Mutant) -> bool:
     model = mutant.subject.model
-    is_about_legal = not finding.where.startswith(BROKEN)
-    return is_about_legal == mutant.is_legal and predicate(model.space.fields, model.where(finding.where))(
-        mutant.witness
-    )
+    holds = predicate(model.space.fields, model.where(finding.where))
+    return names_broken_rules(finding.where) != mutant.is_legal and holds(mutant.witness)
 
 
 def _lit_fails(toolchain: Wrapped, mutant: Mutant | None) -> bool:
