@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.markdown import Goal
 from benchmarks.timing import run_process
-from formal.tools import locate
+from formal.toolchain import locate
 
 # Each says nothing of the probe that it died on, which is the worst case. Both sides pay for the wrapper.
 _WRAPPER = """#!/bin/sh

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from benchmarks.timing import Run, median_run, run_process
-from formal.sources.record import shipped_releases
+from formal.records.record import shipped_releases
 
 TENFOLD_MODEL = str(Path(__file__).with_name("tenfold.py"))
 WGMMA = "nvvm.wgmma.mma_async"

@@ -9,9 +9,9 @@ from benchmarks.bench import Bench, Subject
 from benchmarks.cp_sat import Translation, count_solutions
 from benchmarks.markdown import Goal
 from benchmarks.timing import median_seconds
-from formal.checking.one_op import one_model
+from formal.api._one_op import one_model
 from formal.logic.bounding import complete_listing
-from formal.sources.record import shipped_record
+from formal.records.record import shipped_record
 
 
 def measure(bench: Bench) -> Iterator[Goal]:

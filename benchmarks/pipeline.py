@@ -9,8 +9,8 @@ from benchmarks.bench import Bench
 from benchmarks.markdown import Goal
 from benchmarks.probing import largest_model
 from benchmarks.timing import median_seconds
-from formal.pipelines import pipeline_named
-from formal.tools.verifier import Verifier
+from formal.backends import pipeline_named
+from formal.execute.verifier import Verifier
 from formal.writer import Writer
 
 

@@ -6,13 +6,13 @@ from random import Random
 
 from benchmarks.bench import WGMMA, Bench
 from benchmarks.timing import one_core
-from formal.checking.one_op import one_model
+from formal.api._one_op import one_model
 from formal.lang.model import Model
 from formal.logic.listing import Listing
 from formal.logic.terms import Config
 from formal.sources import Selection, open_source
 from formal.sources.live import Live
-from formal.tools.toolchain import Toolchain
+from formal.toolchain.tools import Toolchain
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from benchmarks.bench import Bench
 from benchmarks.markdown import Goal, duration
 from benchmarks.probing import largest_model
 from benchmarks.timing import median_seconds
-from formal.pipelines import pipeline_named
-from formal.search.neighbours import Neighbours
-from formal.tools.verifier import Verifier
+from formal.backends import pipeline_named
+from formal.execute.verifier import Verifier
+from formal.generate.neighbours import Neighbours
 from formal.writer import Writer
 
 LEAST_SHARE = 0.6

@@ -4,43 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from formal.checking.auditing import audit as audit
-    from formal.checking.check import check as check
-    from formal.checking.check import prove as prove
-    from formal.checking.check import record as record
-    from formal.checking.diff import diff as diff
-    from formal.checking.draft import draft as draft
-    from formal.checking.enumeration import enumerate_legal as enumerate_legal
-    from formal.checking.explanation import explain as explain
-    from formal.checking.explanation import explain_file as explain_file
-    from formal.checking.gen_tests import gen_tests as gen_tests
-    from formal.checking.inventory import list_ops as list_ops
-    from formal.checking.report import Report as Report
+    from formal.api.audit import audit as audit
+    from formal.api.check import check as check
+    from formal.api.check import prove as prove
+    from formal.api.check import record as record
+    from formal.api.diff import diff as diff
+    from formal.api.draft import draft as draft
+    from formal.api.enumeration import enumerate_legal as enumerate_legal
+    from formal.api.explanation import explain as explain
+    from formal.api.explanation import explain_file as explain_file
+    from formal.api.gen_tests import gen_tests as gen_tests
+    from formal.api.inventory import list_ops as list_ops
+    from formal.emit.formats import render as render
+    from formal.emit.html import as_html as as_html
     from formal.errors import FormalError as FormalError
-    from formal.findings.finding import Finding as Finding
-    from formal.reports.formats import render as render
-    from formal.reports.html import as_html as as_html
+    from formal.results.finding import Finding as Finding
+    from formal.results.report import Report as Report
     from formal.sources import Selection as Selection
 
 # Imported on first use, so that `formal --help` does not wait for Z3.
 _HOMES = {
-    "Finding": "findings.finding",
+    "Finding": "results.finding",
     "FormalError": "errors",
-    "Report": "checking.report",
+    "Report": "results.report",
     "Selection": "sources",
-    "as_html": "reports.html",
-    "audit": "checking.auditing",
-    "check": "checking.check",
-    "diff": "checking.diff",
-    "draft": "checking.draft",
-    "enumerate_legal": "checking.enumeration",
-    "explain": "checking.explanation",
-    "explain_file": "checking.explanation",
-    "gen_tests": "checking.gen_tests",
-    "list_ops": "checking.inventory",
-    "prove": "checking.check",
-    "record": "checking.check",
-    "render": "reports.formats",
+    "as_html": "emit.html",
+    "audit": "api.audit",
+    "check": "api.check",
+    "diff": "api.diff",
+    "draft": "api.draft",
+    "enumerate_legal": "api.enumeration",
+    "explain": "api.explanation",
+    "explain_file": "api.explanation",
+    "gen_tests": "api.gen_tests",
+    "list_ops": "api.inventory",
+    "prove": "api.check",
+    "record": "api.check",
+    "render": "emit.formats",
 }
 __all__ = list(_HOMES)
 

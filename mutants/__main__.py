@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
 
 from formal.errors import FormalError, UsageError
-from formal.sources.record import shipped_releases
+from formal.records.record import shipped_releases
 from mutants.runs import Run, cache_folder
 from mutants.scores import rule_scores, toolchain_scores
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from formal.logic.terms import Config, Value
 from formal.logic.where import spell
-from formal.tools.process import Completed
+from formal.toolchain.process import Completed
 from mutants.subject import Subject, with_value
 from mutants.uses import Use
 

@@ -6,13 +6,13 @@ from typing import Literal
 
 import msgspec
 
-from formal.checking.judge import Judgement, judge
-from formal.findings.known import KnownFindings
+from formal.api._judge import Judgement, judge
+from formal.generate.effort import Extent
 from formal.lang.model import Model, Rule
 from formal.logic.solver import Solver
 from formal.logic.terms import fields_of, variable
 from formal.logic.where import spell
-from formal.search.effort import Extent
+from formal.triage.known import KnownFindings
 from mutants.subject import Subject
 
 Verdict = Literal["new finding", "known findings change", "more unsupported", "unnoticed", "changes nothing"]

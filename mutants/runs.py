@@ -12,9 +12,9 @@ import msgspec
 from formal.catalog import load_models
 from formal.files import write_whole
 from formal.lang.binding import bind
+from formal.records.record import shipped_record
 from formal.sources import Selection, open_source
 from formal.sources.live import Live
-from formal.sources.record import shipped_record
 from mutants.rules import RuleOutcome, rule_trial
 from mutants.subject import Subject
 from mutants.trial import Trial, trial

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
+from formal.backends import pipeline_named
+from formal.generate.effort import Extent
 from formal.lang.model import Model
 from formal.logic.listing import Listing
 from formal.logic.terms import Config, Value
-from formal.pipelines import pipeline_named
-from formal.search.effort import Extent
-from formal.sources.record import Record
+from formal.records.record import Record
 from formal.writer import Writer
 
 _LEGAL_DRAWS = 200

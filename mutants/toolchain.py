@@ -18,8 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from formal.logic.terms import Config
-from formal.tools.process import Completed
-from formal.tools.toolchain import Once, Toolchain
+from formal.toolchain.process import Completed
+from formal.toolchain.tools import Once, Toolchain
 from mutants import wrapper
 from mutants.mutant import Mutant
 from mutants.subject import Subject

@@ -7,12 +7,12 @@ from functools import cached_property
 import msgspec
 
 import formal
-from formal.checking.report import Report
-from formal.findings.finding import Finding
+from formal.execute.verifier import Verifier
 from formal.logic.evaluate import predicate
 from formal.logic.where import names_broken_rules
-from formal.tools.toolchain import Toolchain
-from formal.tools.verifier import Verifier
+from formal.results.finding import Finding
+from formal.results.report import Report
+from formal.toolchain.tools import Toolchain
 from mutants.generation import Generator
 from mutants.mutant import Mutant
 from mutants.subject import Subject

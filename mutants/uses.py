@@ -7,12 +7,13 @@ from functools import cache
 from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple
 
+from formal.execute.parsing import parse
+from formal.ir.mlir_ops import GenericOp
 from formal.lang.model import Model
+from formal.lang.reader import Unmodelled, configuration
 from formal.logic.space import Space
 from formal.logic.terms import Config, Term, Value, conjuncts, fields_of
-from formal.tools.generic import GenericOp, parse
-from formal.tools.reader import Unmodelled, configuration
-from formal.tools.toolchain import Toolchain
+from formal.toolchain.tools import Toolchain
 
 _ALIAS = re.compile(r"^(!\w+) = (.*)", re.MULTILINE)
 _CONSTANT = re.compile(r"(%\w+) = \S+[cC]onstant[ (](-?\d+)")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from formal.proofs.theorem import Fault, Specification, Theorem
+from formal.checks.theorem import Fault, Specification, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from formal.checks.theorem import Fault, Specification, Theorem
 from formal.logic.terms import Term, all_of, any_of, substitution, variable
-from formal.proofs.theorem import Fault, Specification, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:

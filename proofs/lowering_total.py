@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
+from formal.checks.theorem import Fault, Specification, Theorem
 from formal.lang.instructions import joined
 from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED, Types
 from formal.logic.terms import Term, any_of, lift
-from formal.proofs.theorem import Fault, Specification, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from formal.checks.theorem import Fault, Specification, Theorem
 from formal.logic.terms import any_of
-from formal.proofs.theorem import Fault, Specification, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:

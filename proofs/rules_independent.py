@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from formal.checks.theorem import Fault, Specification, Theorem
 from formal.lang.model import Rule
 from formal.logic.terms import fields_of
-from formal.proofs.theorem import Fault, Specification, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:

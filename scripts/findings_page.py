@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from formal.checks.target_floors import UNCHECKED
+from formal.emit.markdown import code, plain, table
+from formal.emit.text import counted
 from formal.files import write_whole
-from formal.findings.finding import MEANINGS, SEVERITY
-from formal.findings.known import shipped
-from formal.proofs.target_floors import UNCHECKED
-from formal.reports.markdown import code, plain, table
-from formal.reports.text import counted
+from formal.records.record import RecordedFinding
+from formal.results.finding import MEANINGS, SEVERITY
 from formal.sources import newest_record
-from formal.sources.record import RecordedFinding
+from formal.triage.known import shipped
 
 _LONGEST_CONDITION = 100
 

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 import msgspec
 
 import formal
-from formal.checking.choice import EVERYTHING
+from formal.api._choice import EVERYTHING
 from formal.files import write_whole
-from formal.findings.known import SHIPPED, Known, KnownFile, shipped
-from formal.sources.record import shipped_releases
+from formal.records.record import shipped_releases
+from formal.triage.known import SHIPPED, Known, KnownFile, shipped
 
 OLDEST_FOR_DEEP = 20
 

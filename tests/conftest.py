@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from formal.sources import Selection, newest_record, open_source
-from formal.tools import locate
+from formal.toolchain import locate
 
 ROOT = Path(__file__).parents[1]
 

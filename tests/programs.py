@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from formal.tools.fetch import fetched
+from formal.toolchain.fetch import fetched
 
 
 def path_with(*programs):

@@ -4,9 +4,9 @@ import pytest
 from liars import LIARS
 
 import formal
-from formal.checking import auditing
-from formal.checking.auditing import audit
-from formal.checking.grid import LAYERS
+from formal.api import audit as auditing
+from formal.api.audit import audit
+from formal.results.grid import LAYERS
 
 OP = "nvvm.convert.float.to.tf32"
 

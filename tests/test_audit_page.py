@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 import formal
-from formal.checking.auditing import audit
-from formal.findings.finding import Reproducer
-from formal.reports.html import as_html
+from formal.api.audit import audit
+from formal.emit.html import as_html
+from formal.results.finding import Reproducer
 from formal.sources import in_ci
 
 UNSIGNED = "nvgpu.mma.sync/wrong-output/uN-as-sN"

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from formal.search.avoidance import Avoidance
+from formal.generate.avoidance import Avoidance
 
 
 def test_a_legal_configuration_runs_unless_it_has_every_value_that_may_be_the_cause():

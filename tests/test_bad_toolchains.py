@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from liars import TOOLS, toolchain
 
-from formal.sources.record import SHIPPED
+from formal.records.record import SHIPPED
 
 TF32 = "nvvm.convert.float.to.tf32"
 MISBEHAVIOURS = {

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import formal
 from formal.files import LONGEST_TEXT
-from formal.findings.baseline import Baseline, read_baseline
-from formal.findings.finding import Finding
+from formal.results.finding import Finding
+from formal.triage.baseline import Baseline, read_baseline
 
 OP = "nvvm.convert.float.to.tf32"
 # LLVM 21 cannot select rna with satfinite, and 22 can.

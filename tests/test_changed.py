@@ -5,7 +5,7 @@ import json
 import pytest
 from programs import commit_all, git, path_with
 
-from formal.tools.changes import touched_by
+from formal.toolchain.changes import touched_by
 
 OP = "nvvm.convert.float.to.tf32"
 DIALECTS = {"nvvm", "nvgpu", "gpu", "spirv", "rocdl", "downstream"}

@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 import formal
-from formal.checking.report import TheoremResult
-from formal.findings.finding import Reproducer
-from formal.reports.formats import render
+from formal.emit.formats import render
+from formal.results.finding import Reproducer
+from formal.results.report import TheoremResult
 
 OP = "nvvm.convert.float.to.tf32"
 NASTY = "</details><script>alert(1)</script> | ``` `x` [a](b) {0} & \x1b[31m\x00\uffff\n# heading"

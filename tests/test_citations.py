@@ -5,7 +5,7 @@ import pytest
 import formal
 from formal.catalog import load_models
 from formal.lang.binding import bind
-from formal.sources.record import shipped_record
+from formal.records.record import shipped_record
 
 
 def citations(op, release):

@@ -10,7 +10,7 @@ from liars import Liar
 import formal
 import formal.models.nvgpu.ldmatrix
 from formal import draft
-from formal.drafting.source import model_file
+from formal.emit.draft.source import model_file
 from formal.errors import ModelError, UsageError
 
 VOTE, TF32 = "nvvm.vote.sync", "nvvm.convert.float.to.tf32"

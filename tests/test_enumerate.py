@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import formal
+from formal.emit.rows import FORMATS
 from formal.errors import UsageError
 from formal.logic.bounding import complete_listing
 from formal.logic.space import Space
 from formal.logic.terms import Field, variable
-from formal.reports.rows import FORMATS
 
 TF32, WGMMA = "nvvm.convert.float.to.tf32", "nvvm.wgmma.mma_async"
 RECORD = formal.Selection(record=22)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from formal.sources.record import shipped_record
-from formal.tools.examples import judge_examples
+from formal.backends.examples import judge_examples
+from formal.records.record import shipped_record
 
 OP = "nvvm.shfl.sync"
 GOOD = "%r = nvvm.shfl.sync bfly %mask, %value, %lane, %clamp : f32 -> f32"

@@ -7,12 +7,12 @@ import pytest
 from liars import toolchain
 
 import formal
+from formal.backends import pipeline_named
 from formal.catalog import load_models
 from formal.errors import UsageError
 from formal.lang.binding import bind
+from formal.lang.reader import configuration
 from formal.logic.listing import Listing
-from formal.pipelines import pipeline_named
-from formal.tools.reader import configuration
 from formal.writer import Writer
 
 TF32, WGMMA = "nvvm.convert.float.to.tf32", "nvvm.wgmma.mma_async"

@@ -11,8 +11,8 @@ import pytest
 from conftest import cli_environment
 
 from formal.errors import ToolError
-from formal.tools import locate
-from formal.tools.fetch import fetched
+from formal.toolchain import locate
+from formal.toolchain.fetch import fetched
 
 FILES = {f"share/demo/{number}.txt": f"file {number}\n".encode() * 500 for number in range(200)}
 GRAMMAR = "include/spirv/unified1/spirv.core.grammar.json"
@@ -82,7 +82,7 @@ def test_a_release_that_cannot_be_had_is_no_verdict(cli, channel):
 def test_fetching_leaves_no_thread_that_could_crash_the_exit(channel):
     publish(channel, {("demo", "1"): FILES})
     script = (
-        "import os; from formal.tools.fetch import fetched; fetched('demo', ['demo']);"
+        "import os; from formal.toolchain.fetch import fetched; fetched('demo', ['demo']);"
         "print(len(os.listdir('/proc/self/task')))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], env=cli_environment(), text=True) == "1\n"
@@ -92,7 +92,7 @@ def test_runs_that_fetch_at_once_each_get_the_whole(channel):
     publish(channel, {("demo", "1"): FILES})
     # Each waits for a line, so that all set out together, and counts the files as soon as it is told they are there.
     script = (
-        "from formal.tools.fetch import fetched; print(flush=True); input();"
+        "from formal.toolchain.fetch import fetched; print(flush=True); input();"
         "print(sum(path.stat().st_size for path in fetched('demo', ['demo']).glob('share/demo/*')))"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

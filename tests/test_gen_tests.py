@@ -10,9 +10,9 @@ import pytest
 from liars import LIARS, Liar
 
 import formal
+from formal.emit.lit.text import comment, expectation
 from formal.errors import UsageError
-from formal.suite.text import comment, expectation
-from formal.tools import locate
+from formal.toolchain import locate
 
 TF32, WGMMA = "nvvm.convert.float.to.tf32", "nvvm.wgmma.mma_async"
 LOAD = "spirv.KHR.CooperativeMatrixLoad"

@@ -9,7 +9,7 @@ import pytest
 import formal
 from formal.catalog import load_models
 from formal.lang.binding import bind
-from formal.sources.record import Record, shipped_record
+from formal.records.record import Record, shipped_record
 
 pytestmark = pytest.mark.xdist_group("four-ops")
 

@@ -6,13 +6,13 @@ import pytest
 from liars import LIARS, Liar
 
 import formal
-from formal.checking.judge import judge
-from formal.findings.known import KnownFindings
+from formal.api._judge import judge
+from formal.generate.effort import Extent
 from formal.lang import PTX, rule
 from formal.lang.binding import bind
 from formal.models.nvvm.convert_tf32 import FloatToTf32
-from formal.search.effort import Extent
-from formal.sources.record import Record
+from formal.records.record import Record
+from formal.triage.known import KnownFindings
 
 TF32 = "nvvm.convert.float.to.tf32"
 

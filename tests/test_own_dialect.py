@@ -4,8 +4,8 @@ import pytest
 
 import formal
 from formal import draft
+from formal.backends import DIALECT_FILES, PIPELINES
 from formal.errors import UsageError
-from formal.pipelines import DIALECT_FILES, PIPELINES
 
 SETTINGS = """\
 # Our dialect.

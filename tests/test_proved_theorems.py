@@ -3,14 +3,14 @@
 import pytest
 
 import formal
-from formal.checking.judge import judge
-from formal.findings.known import KnownFindings
+from formal.api._judge import judge
 from formal.lang import PTX, Instruction, dotted, lowering, rule
 from formal.lang.binding import bind
 from formal.logic import solver
 from formal.models.nvgpu.mma import NvgpuMmaSync
 from formal.models.nvvm.convert_tf32 import FloatToTf32
 from formal.models.nvvm.mma import MmaSync
+from formal.triage.known import KnownFindings
 
 FOUR = ["nvvm.convert.float.to.tf32", "nvvm.mma.sync", "nvvm.wgmma.mma_async", "nvgpu.mma.sync"]
 

@@ -8,16 +8,16 @@ import pytest
 from liars import LIARS, TOOLS, toolchain
 
 import formal
-from formal.checking.judge import judge
+from formal.api._judge import judge
 from formal.errors import UsageError
-from formal.findings.known import Known, KnownFindings
+from formal.execute import verifier
+from formal.generate.effort import Extent
+from formal.generate.guided import Search
 from formal.lang.binding import bind
 from formal.logic.listing import Listing
 from formal.models.nvgpu.mma import NvgpuMmaSync
-from formal.search.effort import Extent
-from formal.search.guided import Search
-from formal.sources.record import SHIPPED, shipped_releases
-from formal.tools import verifier
+from formal.records.record import SHIPPED, shipped_releases
+from formal.triage.known import Known, KnownFindings
 from mutants.runs import Run
 
 TF32 = "nvvm.convert.float.to.tf32"

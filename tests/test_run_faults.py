@@ -16,8 +16,8 @@ from liars import toolchain
 
 import formal
 from formal.errors import ToolError
-from formal.search.prober import Prober
-from formal.tools.process import Runner
+from formal.generate.prober import Prober
+from formal.toolchain.process import Runner
 
 TF32 = "nvvm.convert.float.to.tf32"
 WMMA_LOAD = "nvvm.wmma.load"
@@ -141,7 +141,7 @@ def test_a_tool_that_cannot_write_its_output_is_no_verdict(faulty):
 
 
 def test_a_tool_that_prints_too_much_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr("formal.tools.process.MOST_OUTPUT", 1000)
+    monkeypatch.setattr("formal.toolchain.process.MOST_OUTPUT", 1000)
     with closing(Runner(1, timeout=600)) as runner, pytest.raises(ToolError, match="printed more than"):
         runner.run("sh", ["-c", 'head -c 2000 /dev/zero; sleep 60; touch "$0"', tmp_path / "finished"])
     assert not (tmp_path / "finished").exists()

@@ -9,7 +9,7 @@ import pytest
 from liars import toolchain
 
 import formal
-from formal.pipelines import spirv
+from formal.backends import spirv
 
 pytestmark = pytest.mark.xdist_group("spirv")
 

@@ -6,7 +6,7 @@ import pytest
 
 from formal.catalog import load_models
 from formal.lang.binding import bind
-from formal.sources.record import shipped_record
+from formal.records.record import shipped_record
 
 LOAD, STORE, MUL_ADD, LENGTH = (f"spirv.KHR.CooperativeMatrix{op}" for op in ("Load", "Store", "MulAdd", "Length"))
 NV_LOAD, NV_STORE, NV_MUL_ADD, NV_LENGTH = (op.replace("KHR", "NV") for op in (LOAD, STORE, MUL_ADD, LENGTH))

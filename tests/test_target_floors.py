@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from liars import Liar, toolchain
 
 import formal
-from formal.pipelines import nvptx_ladder as ladder
-from formal.pipelines.nvptx import Target
-from formal.reports.text import as_text
+from formal.backends.nvptx import Target
+from formal.backends.nvptx import targets as ladder
+from formal.emit.text import as_text
 
 TF32 = "nvvm.convert.float.to.tf32"
 MODEL = """

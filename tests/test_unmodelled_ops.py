@@ -7,12 +7,12 @@ from liars import Liar
 
 import formal
 from formal import Selection
-from formal.checking.choice import choose
+from formal.api._choice import choose
+from formal.backends import pipeline_named
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, ValueDefinition
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
 from formal.logic.evaluate import predicate
-from formal.pipelines import pipeline_named
 from formal.sources import open_source
 from formal.writer import Writer
 

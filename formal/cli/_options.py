@@ -13,7 +13,7 @@ import formal
 from formal.errors import UsageError
 
 if TYPE_CHECKING:
-    from formal.checking.report import Report
+    from formal.results.report import Report
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 FORMATS = ("text", "json", "sarif", "junit", "markdown")
@@ -99,9 +99,9 @@ def wants_colour() -> bool:
 
 
 def print_verdict(report: Report, options: argparse.Namespace) -> int:
+    from formal.emit.formats import render
+    from formal.emit.text import first_few
     from formal.files import write_whole
-    from formal.reports.formats import render
-    from formal.reports.text import first_few
     from formal.sources import in_ci
 
     for name, file in options.write:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from formal.checking.check import SILENCE, Progress
+from formal.api.check import SILENCE, Progress
 
 
 @contextmanager

@@ -16,11 +16,11 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.checking.auditing import audit
+    from formal.api.audit import audit
     from formal.cli._progress import progress_bar
+    from formal.emit.html import as_html
+    from formal.emit.text import verdict
     from formal.files import write_whole
-    from formal.reports.html import as_html
-    from formal.reports.text import verdict
 
     with progress_bar() as progress:
         audited = audit(

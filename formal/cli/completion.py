@@ -15,9 +15,9 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     import shtab
 
+    from formal.backends import DIALECT_FILES
     from formal.catalog import load_models
     from formal.cli import parser
-    from formal.pipelines import DIALECT_FILES
 
     ops = sorted({*DIALECT_FILES, *(op.name for op in load_models().values())})
     root = parser()

@@ -20,9 +20,9 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.checking.diff import diff
-    from formal.reports.diff_text import diff_as_text
-    from formal.reports.json import as_json
+    from formal.api.diff import diff
+    from formal.emit.diff_text import diff_as_text
+    from formal.emit.json import as_json
 
     result = diff(options.before, options.after, options.ops, models=options.models, jobs=options.jobs)
     print(as_json(result) if options.format == "json" else diff_as_text(result, wants_colour()), end="")

@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.reports.rows import FORMATS
+    from formal.emit.rows import FORMATS
 
     rows = formal.enumerate_legal(
         options.op, selection(options), where=options.where, target=options.target, models=options.models

@@ -20,8 +20,8 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.reports.explanation import explanation_as_text, file_as_text
-    from formal.reports.json import as_json
+    from formal.emit.explanation import explanation_as_text, file_as_text
+    from formal.emit.json import as_json
 
     subject, plain = options.subject, options.format == "text"
     if subject.lower().endswith(".mlir") or "/" in subject:

@@ -19,8 +19,8 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from formal.cli._progress import progress_bar
-    from formal.reports.json import as_json
-    from formal.reports.suite import suite_as_text
+    from formal.emit.json import as_json
+    from formal.emit.suite import suite_as_text
 
     with progress_bar() as progress:
         suite = formal.gen_tests(

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from formal.reports.json import as_json
+    from formal.emit.json import as_json
 
     listed = formal.list_ops(selection(options), everything=options.all, models=options.models)
     if options.format == "json":

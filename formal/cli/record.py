@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from formal.cli._progress import progress_bar
-    from formal.reports.text import counted, describe_llvm
+    from formal.emit.text import counted, describe_llvm
 
     with progress_bar() as progress:
         report = formal.record(options.out, options.ops, selection(options), models=options.models, progress=progress)

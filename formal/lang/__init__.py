@@ -1,22 +1,12 @@
 """The modelling language: all that a model imports."""
 
 from formal.lang.attributes import Attribute, BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
-from formal.lang.instructions import (
-    COMPUTED,
-    UNDEFINED,
-    Instruction,
-    LowerOp,
-    Name,
-    dotted,
-    flag,
-    joined,
-    passed_as,
-    sm,
-)
+from formal.lang.instructions import COMPUTED, UNDEFINED, Instruction, LowerOp, Name, dotted, flag, joined, passed_as
 from formal.lang.op import INFERRED, PTX, Citation, Op, assumes, inferred, lowering, may_reject, meaning, rule, target
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Reader, Scope
 from formal.lang.sizes import Size, derive, size
+from formal.lang.targets import either, sm
 from formal.lang.types import OneOf, Several, Struct, Types, Vector
 from formal.logic.terms import Like, Term, all_of, among, any_of, choose, first, implies, lift, lookup
 
@@ -57,6 +47,7 @@ __all__ = [
     "choose",
     "derive",
     "dotted",
+    "either",
     "first",
     "flag",
     "implies",

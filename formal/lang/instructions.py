@@ -102,11 +102,6 @@ def flag(condition: Term, word: str) -> Term:
     return choose(condition, word)
 
 
-def sm(version: int | str, *, ptx: str) -> str:
-    """An NVIDIA target: `sm("90a", ptx="8.0")`."""
-    return f"sm_{version}+ptx{ptx.replace('.', '')}"
-
-
 def passed_as(value: Types, type_: str) -> Types:
     """An operand or a result that the lowering casts to or from the instruction's type."""
     cast = OneOf(type_)

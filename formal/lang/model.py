@@ -108,7 +108,7 @@ class Model:
     def floor(self) -> Callable[[Config], str]:
         """The least target of a configuration; empty if the model names none."""
         evaluate = evaluator(self.space.fields, [self.target])
-        return lambda config: spelled(evaluate(config))
+        return lambda config: spelled(evaluate(config)).partition("|")[0]
 
     @cached_property
     def expected(self) -> Callable[[Config], Expected]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from formal.errors import UsageError
-from formal.sources.base import Source
-from formal.sources.record import Record, shipped_record, shipped_releases
-from formal.tools import locate
-from formal.tools.process import DEFAULT_TIMEOUT, Runner
+from formal.records.record import Record, shipped_record, shipped_releases
+from formal.records.source import Source
+from formal.toolchain import locate
+from formal.toolchain.process import DEFAULT_TIMEOUT, Runner
 
 
 @dataclass(frozen=True)

@@ -5,25 +5,25 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from formal.backends import DIALECT_FILES, pipeline_named
+from formal.backends.custom_assembly import spellings
+from formal.backends.examples import check_examples
 from formal.errors import UsageError, did_you_mean
+from formal.execute.diagnostics import is_hang
+from formal.execute.parsing import Parsed, parse
 from formal.facts import Dialect, Entry, Example, Observations, Probe
+from formal.generate.effort import Extent
+from formal.generate.floors import with_trials
+from formal.generate.guided import Search
+from formal.generate.unguided import UnguidedSearch
 from formal.lang.derivation import is_derived
 from formal.lang.model import Model
 from formal.logic.terms import Config
-from formal.pipelines import DIALECT_FILES, pipeline_named
-from formal.search.effort import Extent
-from formal.search.floors import with_trials
-from formal.search.guided import Search
-from formal.search.unguided import UnguidedSearch
-from formal.sources.base import Replay, Source
-from formal.tools.diagnostics import is_hang
-from formal.tools.examples import check_examples
-from formal.tools.generic import Parsed, parse
-from formal.tools.locate import Installation
-from formal.tools.process import Runner
-from formal.tools.spelling import spellings
-from formal.tools.tablegen import read_dialect
-from formal.tools.toolchain import Toolchain
+from formal.records.source import Replay, Source
+from formal.tablegen.definitions import read_dialect
+from formal.toolchain.locate import Installation
+from formal.toolchain.process import Runner
+from formal.toolchain.tools import Toolchain
 from formal.writer import Writer
 
 # A tool that crashes on every other run by chance gets one in 50 of those crashes through.

@@ -11,12 +11,12 @@ from typing import Any
 
 import msgspec
 
+from formal.backends import DIALECT_FILES, PIPELINES
+from formal.backends.base import Pipeline
+from formal.backends.own import ENDS, TARGET, own_pipeline
 from formal.errors import UsageError, did_you_mean
-from formal.pipelines import DIALECT_FILES, PIPELINES
-from formal.pipelines.base import Pipeline
-from formal.pipelines.own import ENDS, TARGET, own_pipeline
 from formal.toml_file import TomlFile
-from formal.tools.locate import Installation
+from formal.toolchain.locate import Installation
 
 LONGEST = 64 << 10
 # Each setting's type, and that type in words.

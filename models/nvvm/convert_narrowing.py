@@ -29,9 +29,9 @@ from formal.models.nvvm.convert_packed import (
     FP8,
     SCALE,
     STOCHASTIC,
-    FormatAttr,
     PackedConversion,
 )
+from formal.models.nvvm.formats import FormatAttr
 from formal.models.nvvm.fragments import F16X2
 
 

@@ -1,7 +1,8 @@
 """`cvt` from packed 8-bit, 6-bit and 4-bit floats."""
 
 from formal.lang import BoolAttr, Instruction, OneOf, Operand, Result, dotted, flag, lowering, passed_as
-from formal.models.nvvm.convert_packed import BF16X2, BYTES, FP4, FP6, FP8, SCALE, FormatAttr, PackedConversion
+from formal.models.nvvm.convert_packed import BF16X2, BYTES, FP4, FP6, FP8, SCALE, PackedConversion
+from formal.models.nvvm.formats import FormatAttr
 from formal.models.nvvm.fragments import F16X2
 
 

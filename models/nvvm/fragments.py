@@ -1,8 +1,20 @@
 """What the matrix instructions share: PTX's element types, and how a matrix is spread over registers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from formal.lang import Like, Name, Reader, Scope, Size, Struct, Term, derive, implies, joined
+from formal.lang import (
+    Like,
+    Name,
+    Reader,
+    Scope,
+    Size,
+    Struct,
+    Term,
+    Types,
+    derive,
+    implies,
+    joined,
+)
 
 WARP = 32
 WARPGROUP = 4 * WARP
@@ -73,3 +85,35 @@ def registers(rows: Term | int, columns: Term, ptx_type: Term, threads: Term | i
         bits=bits_of(ptx_type),
         register_bits=ptx_type.mapped({"f64": 64}, default=32),
     )
+
+
+class TwoRuns(Types):
+    """`count` values of type `element`, and then `rest.count` of the other type `rest.element`."""
+
+    def bind(self, scope: Scope) -> None:
+        self.count = scope.integer("count", (4, 1, 8, 12, 16, 20), 1, 64)
+        self.element = scope.choice("element", PLAIN_REGISTERS)
+        self.rest_count = scope.integer("rest.count", (0, 4, 8), 0, 64)
+        self.rest_element = scope.choice("rest.element", (None, *PLAIN_REGISTERS))
+        scope.require((self.rest_element.given == (self.rest_count >= 1)) & (self.rest_element != self.element))
+
+    def spell(self, read: Reader) -> tuple[str, ...]:
+        types: tuple[str, ...] = (read(self.element),) * read(self.count)
+        return (*types, *[read(self.rest_element)] * read(self.rest_count))
+
+    @property
+    def parts(self) -> dict[str, Term]:
+        return {
+            "count": self.count,
+            "element": self.element,
+            "rest.count": self.rest_count,
+            "rest.element": self.rest_element,
+        }
+
+    def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
+        """Only all of `types`: these values are an instruction's last."""
+        if types:
+            count, rest = types.count(types[0]), types[-1] if types[-1] != types[0] else None
+            head = (self.count == count) & (self.element == types[0])
+            fits = types == (types[0],) * count + (rest,) * (len(types) - count)
+            yield len(types), head & (self.rest_count == len(types) - count) & (self.rest_element == rest) & fits

@@ -1,6 +1,5 @@
 """`wmma.mma`, whose operands are the registers of three fragments in one list."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from formal.lang import (
@@ -9,13 +8,10 @@ from formal.lang import (
     EnumAttr,
     Instruction,
     Operand,
-    Reader,
     Result,
-    Scope,
     Size,
     Struct,
     Term,
-    Types,
     all_of,
     among,
     choose,
@@ -26,40 +22,8 @@ from formal.lang import (
     rule,
     size,
 )
-from formal.models.nvvm.fragments import COUNTS, PLAIN_REGISTERS, register_for, shape_name
+from formal.models.nvvm.fragments import COUNTS, PLAIN_REGISTERS, TwoRuns, register_for, shape_name
 from formal.models.nvvm.wmma import ACCUMULATES_IN, LAYOUT, SHAPES, SUB_BYTE, Wmma, fragment_registers
-
-
-class TwoRuns(Types):
-    """`count` values of type `element`, and then `rest.count` of the other type `rest.element`."""
-
-    def bind(self, scope: Scope) -> None:
-        self.count = scope.integer("count", (4, 1, 8, 12, 16, 20), 1, 64)
-        self.element = scope.choice("element", PLAIN_REGISTERS)
-        self.rest_count = scope.integer("rest.count", (0, 4, 8), 0, 64)
-        self.rest_element = scope.choice("rest.element", (None, *PLAIN_REGISTERS))
-        scope.require((self.rest_element.given == (self.rest_count >= 1)) & (self.rest_element != self.element))
-
-    def spell(self, read: Reader) -> tuple[str, ...]:
-        types: tuple[str, ...] = (read(self.element),) * read(self.count)
-        return (*types, *[read(self.rest_element)] * read(self.rest_count))
-
-    @property
-    def parts(self) -> dict[str, Term]:
-        return {
-            "count": self.count,
-            "element": self.element,
-            "rest.count": self.rest_count,
-            "rest.element": self.rest_element,
-        }
-
-    def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
-        """Only all of `types`: these values are an instruction's last."""
-        if types:
-            count, rest = types.count(types[0]), types[-1] if types[-1] != types[0] else None
-            head = (self.count == count) & (self.element == types[0])
-            fits = types == (types[0],) * count + (rest,) * (len(types) - count)
-            yield len(types), head & (self.rest_count == len(types) - count) & (self.rest_element == rest) & fits
 
 
 def operand_runs(a_type: Term, c_type: Term, m: Term, n: Term, k: Term) -> dict[str, Term]:

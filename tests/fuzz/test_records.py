@@ -16,11 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import formal
+from formal.emit.diff_text import diff_as_text
+from formal.emit.explanation import explanation_as_text
+from formal.emit.rows import as_mlir
 from formal.errors import UsageError
-from formal.reports.diff_text import diff_as_text
-from formal.reports.explanation import explanation_as_text
-from formal.reports.rows import as_mlir
-from formal.sources.record import LARGEST_DOCUMENT, LARGEST_FILE, SHIPPED, Record
+from formal.records.record import LARGEST_DOCUMENT, LARGEST_FILE, SHIPPED, Record
 
 # With enums, with an integer, and with no model.
 TF32, LDMATRIX, DERIVED = OPS = "nvvm.convert.float.to.tf32", "nvvm.ldmatrix", "nvvm.shfl.sync"

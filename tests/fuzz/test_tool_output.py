@@ -11,18 +11,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from formal.errors import FormalError, ToolError
+from formal.execute.diagnostics import mlir_errors, normalised
+from formal.execute.parsing import messages
+from formal.ir.llvm_ir import find_call
+from formal.ir.mlir_ops import ops_in
+from formal.ir.spirv_binary import MAGIC, decode
+from formal.ir.spirv_grammar import Grammar
+from formal.ir.spirv_text import spirv_ops
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
-from formal.pipelines.llvm_ir import find_call
-from formal.pipelines.spirv_binary import MAGIC, decode
-from formal.pipelines.spirv_grammar import Grammar
-from formal.pipelines.spirv_text import spirv_ops
-from formal.tools.diagnostics import mlir_errors, normalised
-from formal.tools.generic import messages, ops_in
-from formal.tools.locate import spirv_grammar
-from formal.tools.process import Completed
-from formal.tools.tablegen import read_dialect, read_intrinsics
-from formal.tools.tablegen_records import Records
+from formal.tablegen.definitions import read_dialect, read_intrinsics
+from formal.tablegen.records import Records
+from formal.toolchain.locate import spirv_grammar
+from formal.toolchain.process import Completed
 from formal.writer import LLVM_FUNCTION, Module, Parameter, Writer
 
 GENERIC = """\

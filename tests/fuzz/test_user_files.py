@@ -11,15 +11,15 @@ from hypothesis import given, settings
 
 import formal
 from formal.catalog import load_models
+from formal.emit.lit.coverage import uses_in
 from formal.errors import UsageError
-from formal.findings.baseline import read_baseline
+from formal.ir.mlir_ops import ops_in
 from formal.lang.binding import bind
+from formal.lang.reader import Unmodelled, configuration
 from formal.sources import newest_record
 from formal.sources.own_dialect import read_own_dialect
-from formal.suite.coverage import uses_in
 from formal.toml_file import DEEPEST, TomlFile
-from formal.tools.generic import ops_in
-from formal.tools.reader import Unmodelled, configuration
+from formal.triage.baseline import read_baseline
 
 TF32 = "nvvm.convert.float.to.tf32"
 BASELINE = f"""\

@@ -1,0 +1,36 @@
+"""Writes the proved theorems as SMT-LIB, for another solver to confirm."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from formal.api._judge import Judgement
+from formal.errors import UsageError
+from formal.files import write_whole
+from formal.lang.binding import first_line
+from formal.logic.smtlib import benchmark
+from formal.proofs import PROVED
+
+
+def write_theorems(directory: Path, version: str, judgements: Iterable[Judgement]) -> None:
+    """`MODEL.THEOREM.smt2` holds the questions that the proof asks, each with Z3's answer as its status."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the directory {directory}: {error.strerror}") from error
+    for judgement in judgements:
+        proved = {result.name for result in judgement.report.theorems if result.status == "proved"}
+        for theorem in PROVED:
+            path = directory / f"{judgement.report.model}.{theorem.name}.smt2"
+            if judgement.specification is None or theorem.name not in proved:
+                # A file from an earlier run would claim a proof that no longer holds.
+                path.unlink(missing_ok=True)
+                continue
+            # A copy has a solver of its own, which has been asked nothing yet.
+            spec = replace(judgement.specification)
+            with spec.solver.transcript() as questions:
+                list(theorem.counterexamples(spec))
+            statement = first_line(sys.modules[theorem.counterexamples.__module__])
+            title = f"{theorem.name} of {spec.model.key} in LLVM {version}\n{statement}"
+            write_whole(path, benchmark(title, questions).encode())

@@ -1,0 +1,88 @@
+"""`gen-tests`: a lit suite for the ops, on disk."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from formal.api.check import SILENCE, Progress, judged, report_of
+from formal.checks.theorem import Behaviour
+from formal.emit.lit import folder
+from formal.emit.lit.cases import Cases, cases_of
+from formal.emit.lit.counterexamples import counterexample_files
+from formal.emit.lit.coverage import missing, uses_in
+from formal.emit.lit.negative import negative_files
+from formal.emit.lit.positive import positive_files
+from formal.errors import FormalError, UsageError
+from formal.execute.concurrency import concurrently
+from formal.generate.effort import Extent
+from formal.results.suite import OpTests, Suite
+from formal.sources import Selection
+
+
+def gen_tests(
+    out: str | Path,
+    ops: Sequence[str] = (),
+    llvm: Selection = Selection(),
+    *,
+    check: bool = False,
+    missing_from: str | Path | None = None,
+    within: str | None = None,
+    models: Sequence[str | Path] = (),
+    progress: Progress = SILENCE,
+) -> Suite:
+    """Write the `stale` files of the ops' lit suite into `out` and remove the `obsolete`; with `check`, only name them.
+
+    With `missing_from`, the suite has only the rules and instructions that the tests in that folder leave untested.
+    """
+    root = Path(out).resolve()
+    if root.exists() and not root.is_dir():
+        raise UsageError(f"--out {out}: it is not a directory")
+    existing = None if missing_from is None else _tests_in(Path(missing_from), root)
+    files = {folder.CONFIG: folder.CONFIG_TEXT}
+    tested: list[OpTests] = []
+    with judged(ops, llvm, models, True, Extent(within=within), progress) as (source, judgements):
+        report = report_of(source, judgements)
+        if report.undecided:
+            raise FormalError(f"no verdict: {'; '.join(report.undecided)}")
+        observed = [(j.behaviour, j) for j in judgements if j.behaviour]
+        if not observed:
+            raise UsageError(f"there is nothing to test: {'; '.join(report.skipped) or 'this LLVM lacks the ops'}")
+        uses, unread = uses_in(existing or (), [seen.model.definition.name for seen, _ in observed], source)
+        all_cases = concurrently(lambda pair: cases_of(pair[0], source), observed, source.jobs)
+        for (seen, judgement), everything in zip(observed, all_cases, strict=True):
+            findings = [(f, group.shown) for f, group in zip(judgement.findings, judgement.groups, strict=True)]
+            cases = everything
+            if existing is not None:
+                cases, findings = missing(seen.model, cases, uses, seen.pipeline.same_instruction), []
+            failing, untestable = counterexample_files(seen, findings)
+            own = negative_files(seen, cases.negative) | positive_files(seen, cases.positive) | failing
+            files |= {f"{seen.model.key}/{name}": text for name, text in own.items()}
+            tested.append(_summary(seen, cases, everything, len(failing), untestable))
+    needed = folder.changes(root, files, (op.model for op in report.ops))
+    if not check:
+        folder.apply(root, needed)
+    changed = tuple(needed.stale), tuple(needed.obsolete)
+    return Suite(report.llvm, tuple(tested), tuple(files), *changed, tuple(unread), tuple(report.skipped))
+
+
+def _tests_in(place: Path, out: Path) -> list[Path]:
+    """What an earlier run wrote into `out` is about to be replaced, so it does not count."""
+    if not place.exists():
+        raise UsageError(f"--missing-from {place}: there is no such file or directory")
+    paths = sorted(path for path in place.rglob("*.mlir") if path.is_file()) if place.is_dir() else [place]
+    return [path for path in paths if not folder.is_generated(out, path.resolve())]
+
+
+def _summary(seen: Behaviour, cases: Cases, everything: Cases, failing: int, untestable: Sequence[str]) -> OpTests:
+    model = seen.model
+    written, enforced = ({c.rules[0] for c in some.negative if len(c.rules) == 1} for some in (cases, everything))
+    instructions = dict.fromkeys(model.expected(case.probe.config).instruction for case in cases.positive)
+    return OpTests(
+        model.key,
+        len(cases.negative),
+        len(cases.positive),
+        failing,
+        rules=tuple(rule.name for rule in model.rules if rule in written),
+        instructions=tuple(filter(None, instructions)),
+        unenforced=tuple(rule.name for rule in model.rules if rule not in enforced),
+        untestable=tuple(untestable),
+    )

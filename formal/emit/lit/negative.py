@@ -1,0 +1,31 @@
+"""The file of ops that the verifier must refuse."""
+
+from collections.abc import Sequence
+
+from formal.backends.custom_assembly import op_line
+from formal.checks.theorem import Behaviour
+from formal.emit.lit.cases import Case
+from formal.emit.lit.text import comment, expectation, run_lines, with_aliases
+from formal.facts import Diagnostic, Spelling
+from formal.writer import SEPARATOR, Writer
+
+
+def negative_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
+    writer = Writer(seen.model, seen.pipeline.frame)
+    run = run_lines([f"{seen.pipeline.verifier} %s -split-input-file -verify-diagnostics"]) + "\n"
+    return {"invalid.mlir": run + f"\n{SEPARATOR}\n".join(_chunk(writer, case) for case in cases)} if cases else {}
+
+
+def _chunk(writer: Writer, case: Case) -> str:
+    op, probe = writer.model.definition.name, case.probe
+    spelling = probe.spelling or Spelling("", ())
+    lines = case.written(writer.function(probe.config), op).splitlines()
+    origin = op_line(lines, op)
+    above: list[dict[str, None]] = [{} for _ in lines]
+    for diagnostic in spelling.diagnostics or [Diagnostic(0, "error", probe.message)]:
+        index = min(origin + diagnostic.line, len(lines) - 1)
+        indent = lines[index].removesuffix(lines[index].lstrip())
+        above[index][f"{indent}{expectation(diagnostic.severity, diagnostic.message)}\n"] = None
+    aliases, [function] = with_aliases(["".join(f"{''.join(a)}{line}\n" for a, line in zip(above, lines, strict=True))])
+    reasons = [f"{rule.text} ({rule.citation})" for rule in case.rules] or ["Legal, but this release need not take it."]
+    return aliases + "".join(map(comment, reasons)) + function

@@ -1,0 +1,80 @@
+"""The files of legal ops, with FileCheck lines for what the model's map says they lower to."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from formal.backends.filecheck import literal, step_patterns, word
+from formal.checks.theorem import Behaviour
+from formal.emit.lit.cases import Case
+from formal.emit.lit.text import directives, identifier, is_inert, run_lines, with_aliases
+from formal.facts import Probe, Trace
+from formal.writer import Writer
+
+
+def positive_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
+    """One file for each target whose assembly the map speaks of, and one for the rest."""
+    model = seen.model
+    writer = Writer(model, seen.pipeline.frame)
+    if cases and model.instruction is None:
+        return {"valid.mlir": _verified_only(seen, writer, cases)}
+    by_name: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        floor = model.floor(case.probe.config) if _assembly_command(seen, case.probe) else ""
+        part = identifier(floor)
+        by_name[f"lowering{'-' * bool(part)}{part}.mlir"].append(case)
+    write = _parts if seen.pipeline.one_probe_a_file else _file
+    return {name: write(seen, writer, members) for name, members in by_name.items()}
+
+
+def assembly_pattern(seen: Behaviour, probe: Probe) -> str:
+    """The map's opcode, with its qualifiers in the toolchain's order if that means the same."""
+    expected = seen.expected(probe.config).assembly
+    emitted = probe.trace.assembly if probe.trace else ()
+    return word(next((opcode for opcode in emitted if seen.pipeline.same_instruction(expected, opcode)), expected))
+
+
+def lowering_commands(seen: Behaviour, passing: Trace | None) -> list[str]:
+    """What a test of a legal configuration runs, given a trace that did not fail."""
+    return [f"{passing.command} | FileCheck %s", *seen.pipeline.validations(passing)] if passing else []
+
+
+def _assembly_command(seen: Behaviour, probe: Probe) -> str:
+    return probe.trace.assembly_command if probe.trace and seen.expected(probe.config).assembly else ""
+
+
+def _verified_only(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
+    """With no map, all that can be asked of a legal op is that the verifier takes it."""
+    op = seen.model.definition.name
+    aliases, functions = with_aliases([case.written(writer.function(case.probe.config), op) for case in cases])
+    return f"{run_lines([f'{seen.pipeline.verifier} %s'])}\n{aliases}" + "\n".join(functions)
+
+
+def _parts(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
+    """A file that `split-file` cuts into one input for each case."""
+    commands = ["split-file %s %t"]
+    for case in cases:
+        commands += [c.replace("%s", f"%t/{case.name}.mlir") for c in lowering_commands(seen, case.probe.trace)]
+    parts = (f"\n//--- {case.name}.mlir\n{_function(seen, writer, case, assembled=False)}" for case in cases)
+    return run_lines(commands) + "".join(parts)
+
+
+def _file(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
+    # The shortest has no option that only makes a batch faster.
+    assembly = min((_assembly_command(seen, case.probe) for case in cases), key=len)
+    optional = [f"{assembly} | FileCheck %s --check-prefix=ASM"] if assembly else []
+    runs = run_lines(lowering_commands(seen, cases[0].probe.trace), optional)
+    aliases, functions = with_aliases([_function(seen, writer, case, bool(assembly)) for case in cases])
+    return f"{runs}\n{aliases}" + "\n".join(functions)
+
+
+def _function(seen: Behaviour, writer: Writer, case: Case, assembled: bool) -> str:
+    probe, pipeline = case.probe, seen.pipeline
+    checks = [] if pipeline.one_probe_a_file else [f"CHECK-LABEL: @{literal(case.name)}("]
+    recorded = probe.spelling.steps if probe.spelling else ()
+    # The steps end in an instruction that was held to the map, or this would be no positive case.
+    steps = recorded if all(map(is_inert, recorded)) else ()
+    patterns = step_patterns(steps) or pipeline.patterns(writer, probe.config, probe.trace)
+    checks += [f"CHECK: {pattern}" for pattern in patterns]
+    if assembled:
+        checks += [f"ASM-LABEL: {literal(case.name)}(", f"ASM: {assembly_pattern(seen, probe)}"]
+    return directives(checks) + case.written(pipeline.input_file(writer, probe.config), seen.model.definition.name)

@@ -1,0 +1,63 @@
+"""SARIF 2.1.0, for code scanning. A result points at its op's definition in llvm-project."""
+
+from importlib.metadata import version
+from urllib.parse import quote
+
+from formal.emit.json import as_json
+from formal.emit.markdown import bug_report
+from formal.emit.text import details
+from formal.results.finding import MEANINGS, Finding
+from formal.results.report import Report
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def as_sarif(report: Report) -> str:
+    notes = [
+        *(("error", f"undecided: {line}") for line in report.undecided),
+        *(("warning", f"skipped: {reason}") for reason in report.skipped),
+        *(("note", f"stale in the baseline: {name}") for name in report.stale),
+    ]
+    rules = [{"id": kind, "shortDescription": {"text": meaning}} for kind, meaning in MEANINGS.items()]
+    invocation = {
+        "executionSuccessful": not report.undecided,
+        "toolExecutionNotifications": [{"level": level, "message": {"text": _literal(text)}} for level, text in notes],
+    }
+    run = {
+        "tool": {"driver": {"name": "formal", "version": version("mlir-formal"), "rules": rules}},
+        "invocations": [invocation],
+        "results": [_result(finding, report) for finding in report.findings],
+        "properties": {"llvm": report.llvm.version, "source": report.llvm.source},
+    }
+    return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _result(finding: Finding, report: Report) -> dict[str, object]:
+    path, _, line = finding.location.rpartition(":")
+    if not line.isdecimal():
+        path, line = finding.location, "1"
+    location: dict[str, object] = {"logicalLocations": [{"name": finding.op}]}
+    if path:
+        artifact = {"uri": quote(path), "uriBaseId": "%SRCROOT%"}
+        location["physicalLocation"] = {"artifactLocation": artifact, "region": {"startLine": int(line)}}
+    justification = finding.reason or "Known in a stock release of LLVM."
+    return {
+        "ruleId": finding.kind,
+        "ruleIndex": list(MEANINGS).index(finding.kind),
+        "level": "note" if finding.known else "error",
+        "message": {
+            "text": _literal(f"{finding.model}: {finding.summary}.\n{details(finding)}"),
+            "markdown": _literal(bug_report(finding, report.llvm, "###")),
+        },
+        "locations": [location],
+        # The new part of a finding has the same id as its known part.
+        "partialFingerprints": {"formalId/v1": finding.id + "/known" * finding.known},
+        "baselineState": "unchanged" if finding.known else "new",
+        "suppressions": [{"kind": "external", "justification": justification}] * finding.known,
+        "properties": {"id": finding.id, "theorem": finding.theorem, "where": finding.where},
+    }
+
+
+def _literal(text: str) -> str:
+    """In a SARIF message a single brace starts a placeholder."""
+    return text.replace("{", "{{").replace("}", "}}")

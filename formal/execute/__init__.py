@@ -1,0 +1,1 @@
+"""Runs cases through the tools, in batches."""

@@ -1,0 +1,1 @@
+"""MLIR, LLVM IR and SPIR-V as values."""

@@ -1,0 +1,83 @@
+"""A finding: one thing to fix."""
+
+from typing import get_args
+
+from msgspec import Struct
+
+from formal.checks.target_floors import UNCHECKED
+from formal.facts import Kind, Value
+
+# Worst first.
+SEVERITY: dict[Kind, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
+MEANINGS: dict[Kind, str] = {
+    "wrong-output": "the wrong instruction comes out, or an attribute is silently lost",
+    "crash": "a tool dies or hangs",
+    "invalid-ir": "the verifier accepts it, and the lowering makes IR that does not verify",
+    "not-lowered": "the verifier accepts it, and the lowering refuses it",
+    "cannot-select": "the verifier accepts it, and llc has no instruction for it",
+    "illegal-ptx": "the verifier accepts it, and ptxas refuses the result",
+    "illegal-spirv": "the verifier accepts it, and spirv-val refuses the result",
+    "accepted-illegal": "a rule forbids it, and no tool objects",
+    "legal-rejected": "the verifier refuses a legal configuration that the release could lower",
+    "unreachable-intrinsic": "no configuration of the op reaches a table entry",
+    "inconsistent-model": "a proved theorem about the model is refuted",
+}
+
+
+def model_of(finding_id: str) -> str:
+    """The key of the model that a finding is about."""
+    return finding_id.partition("/")[0]
+
+
+class Reproducer(Struct, frozen=True):
+    """`command` is a shell pipeline with `%s` for a file that holds `mlir`; `output` is part of what it prints."""
+
+    mlir: str
+    command: str
+    output: str
+
+
+class Finding(Struct, frozen=True):
+    id: str
+    op: str
+    theorem: str
+    kind: Kind
+    known: bool
+    # How many configurations were seen to show it, or how many table entries it is about.
+    count: int
+    where: str
+    summary: str
+    reproducer: Reproducer | None
+    expected: str = ""
+    got: str = ""
+    citation: str = ""
+    # The configuration in the reproducer, or Z3's counterexample.
+    config: dict[str, Value] | None = None
+    intrinsics: tuple[str, ...] = ()
+    # The different ways in which its configurations show it.
+    symptoms: tuple[str, ...] = ()
+    # The number of llvm-project's report, if it is known to have one.
+    upstream: int | None = None
+    # The id of the baseline's entry that makes it known, and that entry's reason.
+    baseline: str = ""
+    reason: str = ""
+    # The op's definition in llvm-project: `path`, or `path:line` in releases whose TableGen reports lines.
+    location: str = ""
+
+    @property
+    def model(self) -> str:
+        return model_of(self.id)
+
+    @property
+    def lacks_target_check(self) -> bool:
+        """Whether all that is wrong is that nothing refuses a target without the instruction."""
+        return self.id.endswith(f"/{UNCHECKED}")
+
+    @property
+    def known_where(self) -> str:
+        """Where it counts as known, once listed. A verifier's crash is probed sparingly, so only its rules count."""
+        return self.where.partition(" and ")[0] if "/verifier-crash/" in self.id else self.where
+
+    @property
+    def order(self) -> tuple[bool, int, str, str, bool]:
+        return self.lacks_target_check, SEVERITY[self.kind], self.op, self.id, self.known

@@ -1,0 +1,71 @@
+"""The result of a check. Its JSON form is these fields as they stand."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from formal.facts import Evidence
+from formal.results.finding import Finding
+
+Status: TypeAlias = Literal["proved", "held", "refuted", "skipped", "unknown"]
+
+
+class Llvm(Struct, frozen=True):
+    version: str
+    source: Literal["live", "record"]
+    place: str
+
+
+class TheoremResult(Struct, frozen=True, omit_defaults=True):
+    name: str
+    status: Status
+    # Why it is skipped or unknown.
+    reason: str = ""
+
+
+class Intrinsics(Struct, frozen=True):
+    reached: tuple[str, ...] = ()
+    unreached: tuple[str, ...] = ()
+
+
+class OpReport(Struct, frozen=True):
+    op: str
+    # The op's name, with the pipeline if it has several. Its findings' ids start with this.
+    model: str
+    evidence: Evidence = "none"
+    probed: int = 0
+    accepted: int = 0
+    theorems: tuple[TheoremResult, ...] = ()
+    intrinsics: Intrinsics = Intrinsics()
+    # The release does not have the op.
+    absent: bool = False
+    # The target that the check is restricted to does not have the op.
+    beyond_target: bool = False
+    # Legal configurations that the release rejects and need not take.
+    unsupported: int = 0
+    # Configurations left out because many like them had already crashed or failed.
+    avoided: int = 0
+    # Why stages did not run.
+    skipped: tuple[str, ...] = ()
+
+
+class Report(Struct, frozen=True):
+    llvm: Llvm
+    ops: tuple[OpReport, ...]
+    findings: tuple[Finding, ...]
+    # The ids of the baseline's entries that no longer cover a finding.
+    stale: tuple[str, ...] = ()
+
+    @property
+    def skipped(self) -> list[str]:
+        return sorted({reason for op in self.ops for reason in op.skipped})
+
+    @property
+    def undecided(self) -> list[str]:
+        return [f"{op.op} {t.name}: {t.reason}" for op in self.ops for t in op.theorems if t.status == "unknown"]
+
+    def exit_status(self, strict: bool = False, ci: bool = False) -> int:
+        """0: no new finding; 1: a new finding, or with `strict` any; 2: no verdict."""
+        if self.undecided or (self.skipped and (strict or ci)):
+            return 2
+        return int(any(strict or not finding.known for finding in self.findings))

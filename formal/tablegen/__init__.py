@@ -1,0 +1,1 @@
+"""Op definitions and intrinsic tables, read from TableGen."""

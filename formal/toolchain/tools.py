@@ -1,0 +1,105 @@
+"""The tools of one LLVM installation, by name."""
+
+import re
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from formal.errors import FormalError, ToolError
+from formal.toolchain.locate import Installation, outside_tool, spirv_tool
+from formal.toolchain.process import Completed, Runner
+
+T = TypeVar("T")
+
+_OUTSIDE_TOOLS: dict[str, Callable[[str, Installation], Path | None]] = {
+    "ptxas": outside_tool,
+    "sed": outside_tool,
+    "spirv-val": spirv_tool,
+    "spirv-dis": spirv_tool,
+}
+# No working tool needs longer to print its version.
+_GREETING_TIMEOUT = 15.0
+_TRIES = 4
+
+
+def may_be_chance(done: Completed) -> bool:
+    """`llc` aborts to say that it has no instruction. Any other crash or hang may be the machine's fault."""
+    return done.crashed and "Cannot select" not in done.stderr
+
+
+def repeated(attempt: Callable[[], Completed]) -> Completed:
+    """The first attempt that does not crash, or else the last. A hang takes too long to repeat."""
+    for _ in range(_TRIES):
+        done = attempt()
+        if done.hung or not may_be_chance(done):
+            break
+    return done
+
+
+class Once:
+    """Computes each answer once, however many threads ask."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._answers: dict[Hashable, Any] = {}
+
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._answers:
+                try:
+                    self._answers[key] = compute()
+                except FormalError as error:
+                    self._answers[key] = error
+        answer: T = self._answers[key]
+        if isinstance(answer, FormalError):
+            raise answer
+        return answer
+
+
+class Toolchain:
+    def __init__(self, installation: Installation, runner: Runner) -> None:
+        self.installation, self.runner = installation, runner
+        self.once = Once()
+        self._vouchers: dict[str, Callable[[], None]] = {}
+
+    def find(self, tool: str) -> Path | None:
+        locate = _OUTSIDE_TOOLS.get(tool, lambda name, where: where.tool(name))
+        return self.once(("path", tool), lambda: locate(tool, self.installation))
+
+    def run(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+        """A run whose crash, if it ends in one, has repeated."""
+        return repeated(lambda: self.attempt(tool, arguments, text))
+
+    def attempt(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+        """A single run, for a caller that looks into a crash by itself."""
+        path = self.find(tool)
+        if path is None:
+            raise ToolError(f"there is no {tool} in {self.installation.directory}")
+        return self.runner.run(path, arguments, text)
+
+    def vouch(self, tool: str, key: Hashable, check: Callable[[], None]) -> None:
+        """A tool that fails on anything must not pass for a finding. `check` raises if it fails on a trivial input."""
+        self._vouchers[tool] = check
+        self.once(("works", tool, key), check)
+
+    def vouch_again(self) -> None:
+        """Check each tool that has failed so far, since it may have stopped working half-way."""
+        for check in list(self._vouchers.values()):
+            check()
+
+    def broken(self, tool: str, task: str, done: Completed) -> ToolError:
+        return ToolError(f"{self.find(tool)} does not work: asked to {task}, {done.complaint()}")
+
+    @property
+    def version(self) -> str:
+        return self.once("version", self._version)
+
+    def _version(self) -> str:
+        patience, self.runner.timeout = self.runner.timeout, min(self.runner.timeout, _GREETING_TIMEOUT)
+        done = self.run("mlir-opt", ["--version"])
+        self.runner.timeout = patience
+        match = re.search(r"LLVM version (\d+\.\d+\S*)", done.stdout)
+        if match is None or done.status != 0:
+            raise self.broken("mlir-opt", "print its version", done)
+        return match[1]
