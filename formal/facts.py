@@ -78,6 +78,8 @@ class OpDefinition(_Fact, frozen=True, omit_defaults=True):
 class Dialect(_Fact, frozen=True, omit_defaults=True):
     name: str
     ops: dict[str, OpDefinition]
+    # The ops whose TableGen records could not be understood, each with the reason. They are not in `ops`.
+    unreadable: dict[str, str] = {}
 
 
 class Example(_Fact, frozen=True, array_like=True):
@@ -97,6 +99,8 @@ class Entry(_Fact, frozen=True, array_like=True):
     immediates: tuple[int, ...] = ()
     # For each `any`, results first: a pointer type, a class such as `anyint`, or `=N` for the type of the Nth class.
     details: tuple[str, ...] = ()
+    # Why its TableGen record could not be understood, if so. Only the name is then known.
+    unreadable: str = ""
 
 
 class Failure(_Fact, frozen=True, array_like=True):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from formal.checks.theorem import Fault, Specification, Theorem
+from formal.checks.specification import Specification
+from formal.checks.theorem import Fault, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from formal.checks.theorem import Fault, Specification, Theorem
+from formal.checks.specification import Specification
+from formal.checks.theorem import Fault, Theorem
 from formal.logic.terms import Term, all_of, any_of, substitution, variable
 
 

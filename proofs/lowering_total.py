@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from formal.checks.theorem import Fault, Specification, Theorem
+from formal.checks.specification import Specification
+from formal.checks.theorem import Fault, Theorem
 from formal.lang.instructions import joined
 from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED, Types
 from formal.logic.terms import Term, any_of, lift

@@ -11,7 +11,8 @@ from formal.api._mistakes import refuse_mistakes
 from formal.api._targets import observed_on, restricted
 from formal.checks import OBSERVED, verifier_sound
 from formal.checks.target_floors import FLOOR_TOO_LOW
-from formal.checks.theorem import Behaviour, Fault, Specification, Theorem
+from formal.checks.specification import Specification
+from formal.checks.theorem import Behaviour, Fault, Theorem
 from formal.errors import ToolError
 from formal.facts import Entry, Observations
 from formal.generate.effort import Extent

@@ -1,6 +1,5 @@
 """What a theorem is stated about, and what it answers with."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,12 +9,11 @@ from typing import Generic, TypeVar
 from formal.backends import pipeline_named
 from formal.backends.base import Pipeline
 from formal.backends.mismatches import Departure, departures
-from formal.facts import Entry, Kind, Observations, Probe, Trace, Trial
+from formal.checks.specification import Specification
+from formal.facts import Kind, Observations, Probe, Trace, Trial
 from formal.ir.llvm_ir import without_overloads
 from formal.lang.model import Expected, Model
-from formal.logic.solver import Solver
-from formal.logic.terms import Config, Term
-from formal.logic.where import spell
+from formal.logic.terms import Config
 
 About = TypeVar("About")
 
@@ -50,35 +48,6 @@ class Theorem(Generic[About]):
     applies: Callable[[Model], bool] = lambda model: True
     # Why there is nothing to hold it against, if that is so.
     skipped: Callable[[About], str] = lambda about: ""
-
-
-@dataclass(frozen=True)
-class Specification:
-    """A model, and the release's instruction table."""
-
-    model: Model
-    table: dict[str, Entry]
-
-    @cached_property
-    def solver(self) -> Solver:
-        return Solver()
-
-    def release_solver(self) -> None:
-        """A solver holds some 20 MB. A later question gets a new one."""
-        vars(self).pop("solver", None)
-
-    @cached_property
-    def family(self) -> list[Entry]:
-        """The entries that the op is meant to reach."""
-        pattern = self.model.family
-        return [entry for name, entry in sorted(self.table.items()) if pattern and re.fullmatch(pattern, name)]
-
-    def example(self, term: Term) -> Config | None:
-        """A configuration of which the term holds; None if Z3 proves that there is none."""
-        return self.solver.find(term, self.model.space.fields)
-
-    def show(self, config: Config) -> str:
-        return " ".join(f"{name}={spell(value)}" for name, value in self.model.space.named(config).items())
 
 
 @dataclass(frozen=True)
