@@ -62,6 +62,7 @@ def check(
     baseline: str | Path | None = None,
     update_baseline: bool = False,
     changed: str | None = None,
+    against: int | str | Path | None = None,
     models: Sequence[str | Path] = (),
     progress: Progress = SILENCE,
 ) -> Report:

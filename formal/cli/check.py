@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--baseline", metavar="FILE", help="do not fail on the findings that this file lists")
     parser.add_argument("--update-baseline", action="store_true", help="rewrite that file to list what is found")
     parser.add_argument("--changed", metavar="REV", help="only ops that this checkout's changes since REV can touch")
+    parser.add_argument("--against", metavar="FILE|N", help="the reference record (default: the nearest release's)")
     add_toolchain(parser)
 
 
@@ -45,6 +46,7 @@ def run(options: argparse.Namespace) -> int:
             baseline=options.baseline,
             update_baseline=options.update_baseline,
             changed=options.changed,
+            against=options.against,
             models=options.models,
             progress=progress,
         )

@@ -63,6 +63,8 @@ class Finding(Struct, frozen=True):
     reason: str = ""
     # The op's definition in llvm-project: `path`, or `path:line` in releases whose TableGen reports lines.
     location: str = ""
+    # `where` was fitted to a sample, so it says where the fault was seen and not where it is.
+    seen_on: bool = False
 
     @property
     def model(self) -> str:

@@ -47,6 +47,8 @@ class OpReport(Struct, frozen=True):
     avoided: int = 0
     # Why stages did not run.
     skipped: tuple[str, ...] = ()
+    # Why the op was not really checked, if it was not.
+    unchecked: str = ""
 
 
 class Report(Struct, frozen=True):

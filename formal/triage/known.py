@@ -32,6 +32,8 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
     # For an entry of a baseline: why it is accepted, and `file:line` of its condition.
     reason: str = ""
     place: str = ""
+    # A condition that was fitted to a sample. Unlike `where`, it decides nothing by itself.
+    seen_on: str = ""
 
 
 class KnownFile(msgspec.Struct, frozen=True):
