@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
 from sys import intern
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
+from formal.ir.signature import Parameter
 from formal.lang.attributes import Attribute
 from formal.lang.model import Model
 from formal.lang.scope import Reader
@@ -62,18 +63,6 @@ class Module:
 
     def only(self, indices: Iterable[int]) -> Module:
         return Module({index: self.units[index] for index in indices}, self.before, self.after)
-
-
-class Parameter(NamedTuple):
-    """A parameter of a probe's function: an operand, or one value of a variadic operand."""
-
-    operand: str
-    position: int | None
-    type: str
-
-    @property
-    def name(self) -> str:
-        return f"%{self.operand}{'' if self.position is None else f'_{self.position}'}"
 
 
 @dataclass(frozen=True)

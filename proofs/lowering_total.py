@@ -5,8 +5,9 @@ from functools import cache
 
 from formal.checks.specification import Specification
 from formal.checks.theorem import Fault, Theorem
+from formal.ir.signature import OPTIONAL, OVERLOADED, REPEATED
 from formal.lang.instructions import joined
-from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED, Types
+from formal.lang.types import Types
 from formal.logic.terms import Term, any_of, lift
 
 

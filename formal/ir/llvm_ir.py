@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby, takewhile
 
 from formal.ir.offsets import TRANSPOSED, Offsets
-from formal.writer import Parameter
+from formal.ir.signature import Parameter
 
 # Where a value comes from: an operand and the indices into it, or a constant with no indices.
 Origin = tuple[str, tuple[int, ...]]

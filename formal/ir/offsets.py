@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import inf
 
-from formal.writer import Parameter
+from formal.ir.signature import Parameter
 
 # In place of `COMPUTED`, in a trace.
 TRANSPOSED = "an address with its indices in another order"

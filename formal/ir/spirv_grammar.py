@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from formal.errors import ToolError
 from formal.facts import Entry
-from formal.lang.types import OPTIONAL, OVERLOADED, REPEATED
+from formal.ir.signature import OPTIONAL, OVERLOADED, REPEATED
 
 
 class Slot(Struct, frozen=True):

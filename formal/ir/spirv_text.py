@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from formal.ir.mlir_ops import GenericOp, ops_in
-from formal.writer import Parameter
+from formal.ir.signature import Parameter
 
 _ENUM = re.compile(r"#[\w.]+<([\w| ]*)>")
 _UNSIGNED = re.compile(r"(?<![a-wyz])ui(?=\d)")

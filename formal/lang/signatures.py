@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from formal.facts import Entry, OpDefinition, ValueDefinition
-from formal.lang.types import OVERLOADED
+from formal.ir.signature import OVERLOADED
 
 _POINTERS = ("!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<8>")
 _LANES = 32

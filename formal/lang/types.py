@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
+from formal.ir.signature import OVERLOADED
 from formal.lang.scope import Reader, Scope
 from formal.logic.terms import Term, implies, lift
 
 # Well past the 255 registers that a thread has.
 MOST_VALUES = 300
-OVERLOADED = "any"
-# In a table entry: a value that may be left out, with all that follow it; and any number of values.
-OPTIONAL, REPEATED = "any?", "any*"
 
 
 class Types(ABC):

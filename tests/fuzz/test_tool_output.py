@@ -15,6 +15,7 @@ from formal.execute.diagnostics import mlir_errors, normalised
 from formal.execute.parsing import messages
 from formal.ir.llvm_ir import find_call
 from formal.ir.mlir_ops import ops_in
+from formal.ir.signature import Parameter
 from formal.ir.spirv_binary import MAGIC, decode
 from formal.ir.spirv_grammar import Grammar
 from formal.ir.spirv_text import spirv_ops
@@ -24,7 +25,7 @@ from formal.tablegen.definitions import read_dialect, read_intrinsics
 from formal.tablegen.records import Records
 from formal.toolchain.locate import spirv_grammar
 from formal.toolchain.process import Completed
-from formal.writer import LLVM_FUNCTION, Module, Parameter, Writer
+from formal.writer import LLVM_FUNCTION, Module, Writer
 
 GENERIC = """\
   %0 = "spirv.Constant"() <{value = 16 : ui32}> : () -> ui32 loc("<stdin>":2:8)

@@ -12,6 +12,7 @@ from formal.backends.spirv.stages import BYTES, Deserialize, Serialize, Validate
 from formal.execute.chains import Passage
 from formal.execute.stages import Stage, shell_command
 from formal.facts import Entry, Failure, Trace
+from formal.ir.signature import Parameter
 from formal.ir.spirv_binary import decode
 from formal.ir.spirv_grammar import Grammar
 from formal.ir.spirv_text import SpirvOp, operand_names, spirv_ops
@@ -19,7 +20,7 @@ from formal.logic.terms import Config
 from formal.toolchain.locate import spirv_grammar
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain, repeated
-from formal.writer import FUNCTION, Frame, Module, Parameter, Writer
+from formal.writer import FUNCTION, Frame, Module, Writer
 
 _CAPABILITIES = ("Shader", "Linkage", "VulkanMemoryModel", "VariablePointers")
 # What a function's text calls for besides. Only a release that knows a type's capabilities accepts the type.

@@ -16,12 +16,13 @@ from formal.backends.spirv.stages import PerModule
 from formal.execute.stages import shell_command
 from formal.facts import Entry, Failure, Trace
 from formal.ir.offsets import TRANSPOSED, Offsets
+from formal.ir.signature import Parameter
 from formal.ir.spirv_text import SpirvOp, operand_names, spirv_ops
 from formal.lang.instructions import COMPUTED
 from formal.logic.terms import Config
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
-from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Parameter, Writer
+from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Writer
 
 _CONSTANT = BUILTIN_FUNCTION.constant
 _ABI = "spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [32, 1, 1]>"
