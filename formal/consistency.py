@@ -23,14 +23,18 @@ _DEFAULTS: dict[str, type] = {"enum": str, "flags": str, "int": int, "bool": int
 def check_dialect(name: str, dialect: Dialect) -> None:
     _require(dialect.name == name, f"the dialect {name} is called {dialect.name!r}")
     for key, op in dialect.ops.items():
-        _require_all(_DOTTED, [key], "name of an op")
         _require(key == op.name and key.startswith(f"{name}."), f"the op {key} of {name} is called {op.name!r}")
-        _check_op(op)
+        check_op(op)
 
 
 def check_table(entries: Sequence[Entry]) -> None:
-    _require_all(_DOTTED, (entry.name for entry in entries), "name of an instruction")
-    _require_all(_DETAIL, (detail for entry in entries for detail in entry.details), "overloaded type")
+    for entry in entries:
+        check_entry(entry)
+
+
+def check_entry(entry: Entry) -> None:
+    _require_all(_DOTTED, [entry.name], "name of an instruction")
+    _require_all(_DETAIL, entry.details, "overloaded type")
 
 
 def check_observations(observed: Observations) -> None:
@@ -60,7 +64,8 @@ def check_spellings(op: str, probes: Iterable[Probe]) -> None:
     _require_all(re.compile(rf"{re.escape(op)}(?![\w.]).*"), custom, f"spelling of {op}")
 
 
-def _check_op(op: OpDefinition) -> None:
+def check_op(op: OpDefinition) -> None:
+    _require_all(_DOTTED, [op.name], "name of an op")
     names = [argument.name for argument in op.attributes] + [value.name for value in (*op.operands, *op.results)]
     _require_all(_IDENTIFIER, names, f"name of an argument of {op.name}")
     _require(len(set(names)) == len(names), f"{op.name} has two arguments of one name")
@@ -96,7 +101,8 @@ def _require_one_line(commands: Iterable[str]) -> None:
 
 def _require_all(pattern: re.Pattern[str], texts: Iterable[str], noun: str) -> None:
     for text in texts:
-        _require(pattern.fullmatch(text) is not None, f"{text[:80]!r} is no {noun}")
+        if not pattern.fullmatch(text):
+            raise ValueError(f"{text[:80]!r} is no {noun}")
 
 
 def _require(holds: bool, problem: str) -> None:

@@ -31,7 +31,7 @@ def slots_of(op: OpDefinition, table: Sequence[Entry]) -> tuple[list[Slot], list
     )
     name = f"llvm_{op.intrinsic}"
     entry = next((entry for entry in table if entry.name.replace(".", "_") == name), None) if op.intrinsic else None
-    if entry is None:
+    if entry is None or entry.unreadable:
         return operands, results
     wanted = list(_wanted(entry))
     returned, taken = wanted[: len(entry.results)], wanted[len(entry.results) :]

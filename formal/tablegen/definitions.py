@@ -1,45 +1,57 @@
 """Reads op definitions and the intrinsic table with `llvm-tblgen --dump-json`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from formal.consistency import check_dialect, check_table
+from formal.consistency import check_entry, check_op
 from formal.errors import ToolError
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, Value, ValueDefinition
-from formal.tablegen.records import Record, Records, is_a
+from formal.ir.signature import OVERLOADED
+from formal.tablegen.records import MISREADINGS, Record, Records, is_a
 from formal.tablegen.type_constraints import TypeConstraints
 from formal.toolchain.tools import Toolchain
 
 T = TypeVar("T")
 
 _WRAPPERS = ("OptionalAttr", "DefaultValuedAttr", "DefaultValuedOptionalAttr", "ConfinedAttr")
+_FLOATS = {"float": "f32", "double": "f64", "half": "f16", "bfloat": "bf16"}
 
 
 def read_dialect(tools: Toolchain, name: str, files: Sequence[str]) -> Dialect:
     """The ops of a dialect, from the first of `files` that the toolchain has."""
     records = Records(tools, files)
     with records.understood():
-        constraints = TypeConstraints(records, name)
-        ops = {key: _op(records, constraints, op, key) for key, op in sorted(records.ops(name).items())}
-        check_dialect(name, dialect := _typed(Dialect(name, ops), Dialect))
+        declared = sorted(records.ops(name).items())
+    constraints = TypeConstraints(records, name)
+    ops, unreadable = {}, {}
+    for key, record in declared:
+        try:
+            check_op(op := _typed(_op(records, constraints, record, key), OpDefinition))
+            ops[key] = op
+        except MISREADINGS as error:
+            unreadable[key] = records.misread(record, error)
     if not ops:
-        raise ToolError(f"llvm-tblgen found no op of the {name} dialect in {files[0]}")
-    return dialect
+        raise ToolError(next(iter(unreadable.values()), f"llvm-tblgen found no op of the {name} dialect in {files[0]}"))
+    return Dialect(name, ops, unreadable)
 
 
 def read_intrinsics(tools: Toolchain, target: str) -> tuple[Entry, ...]:
-    """The intrinsics in `Intrinsics<target>.td`. All targets together would take a gigabyte."""
-    records = Records(tools, ["llvm/IR/Intrinsics.td"], without=rf'include "llvm/IR/Intrinsics(?!{target}\.)\w+\.td"')
+    """The intrinsics in `Intrinsics<target>.td`."""
+    # All targets together would take a gigabyte, and LLVM's own encoding of the signatures a quarter of the time.
+    other_targets = rf'include "llvm/IR/Intrinsics(?!{target})\w+\.td"', ""
+    encoding = "TypeInfoGen<RetTypes, ParamTypes>", "TypeInfoGen<[], []>"
+    records = Records(tools, ["llvm/IR/Intrinsics.td"], [other_targets, encoding])
+    type_of = cache(partial(_intrinsic_type, records))
     with records.understood():
         intrinsics = map(records.__getitem__, records.names("Intrinsic"))
-        entries = tuple(_entry(records, record) for record in intrinsics if record["TargetPrefix"])
-        check_table(_typed(entries, tuple[Entry, ...]))
-    if not entries:
-        raise ToolError(f"llvm-tblgen found no {target} intrinsic in llvm/IR/Intrinsics.td")
+        entries = tuple(_entry(records, type_of, record) for record in intrinsics if record["TargetPrefix"])
+    if all(entry.unreadable for entry in entries):
+        raise ToolError(entries[0].unreadable if entries else f"llvm-tblgen found no {target} intrinsic")
     return entries
 
 
@@ -48,33 +60,37 @@ def _typed(facts: T, kind: type[T]) -> T:
     return msgspec.convert(msgspec.to_builtins(facts), kind)
 
 
-def _entry(records: Records, record: Record) -> Entry:
-    return Entry(
-        record["LLVMName"] or "llvm." + record["!name"].removeprefix("int_").replace("_", "."),
-        tuple(map(_mlir_type, record["ParamTypes"])),
-        tuple(map(_mlir_type, record["RetTypes"])),
-        tuple(p["ArgNo"] - 1 for p in map(records.__getitem__, record["IntrProperties"]) if is_a(p, "ImmArg")),
-        _details(records, [*record["RetTypes"], *record["ParamTypes"]]),
-    )
+def _entry(records: Records, type_of: Callable[[str], tuple[str, str]], record: Record) -> Entry:
+    name = "llvm." + re.sub(r"\W|_", ".", record["!name"].removeprefix("int_"))
+    try:
+        check_entry(named := _typed(Entry(record["LLVMName"] or name, (), ()), Entry))
+        name = named.name
+        results, parameters = ([type_of(each["def"]) for each in record[key]] for key in ("RetTypes", "ParamTypes"))
+        properties = map(records.__getitem__, record["IntrProperties"])
+        entry = Entry(
+            name,
+            tuple([text for text, _ in parameters]),
+            tuple([text for text, _ in results]),
+            tuple([each["ArgNo"] - 1 for each in properties if is_a(each, "ImmArg")]),
+            tuple([detail for text, detail in (*results, *parameters) if text == OVERLOADED]),
+        )
+        check_entry(entry)
+        return _typed(entry, Entry)
+    except MISREADINGS as error:
+        return Entry(name, (), (), unreadable=records.misread(record, error))
 
 
-def _mlir_type(reference: Record) -> str:
-    name = reference["def"].removeprefix("llvm_").removesuffix("_ty")
-    name = {"float": "f32", "double": "f64", "half": "f16", "bfloat": "bf16"}.get(name, name)
-    if match := re.fullmatch(r"(?:v(\d+))?((?:i|f|bf)\d+)", name):
-        return f"vector<{match[1]}x{match[2]}>" if match[1] else name
-    return "any"
-
-
-def _details(records: Records, types: list[Record]) -> tuple[str, ...]:
-    def detail(record: Record) -> str:
-        if is_a(record, "LLVMQualPointerType"):
-            return f"!llvm.ptr<{record['Sig'][1]}>" if len(record["Sig"]) > 1 else "!llvm.ptr"
-        if record["!superclasses"][-1] == "LLVMMatchType":
-            return f"={record['Number']}"
-        return record["!name"].removeprefix("llvm_").removesuffix("_ty") if is_a(record, "LLVMAnyType") else ""
-
-    return tuple(detail(records[reference]) for reference in types if _mlir_type(reference) == "any")
+def _intrinsic_type(records: Records, name: str) -> tuple[str, str]:
+    """The type as `Entry` writes it, and its detail if that is `any`."""
+    record, short = records[name], name.removeprefix("llvm_").removesuffix("_ty")
+    if match := re.fullmatch(r"(?:v(\d+))?((?:i|f|bf)\d+)", _FLOATS.get(short, short)):
+        return f"vector<{match[1]}x{match[2]}>" if match[1] else match[2], ""
+    if is_a(record, "LLVMQualPointerType"):
+        return OVERLOADED, f"!llvm.ptr<{record['Sig'][1]}>" if len(record["Sig"]) > 1 else "!llvm.ptr"
+    if record["!superclasses"][-1] == "LLVMMatchType":
+        return OVERLOADED, f"={record['OverloadIndex' if 'OverloadIndex' in record else 'Number']}"
+    # `any_vector_int` and its like narrow a class that earlier releases have.
+    return OVERLOADED, re.sub(r"_(?:scalar|vector)_(?=int|float)", "", short) if is_a(record, "LLVMAnyType") else ""
 
 
 def _op(records: Records, constraints: TypeConstraints, op: Record, full_name: str) -> OpDefinition:
@@ -126,6 +142,12 @@ def _attribute(records: Records, record: Record, name: str) -> AttributeDefiniti
     bounds = tuple(dict.fromkeys(_compared_numbers(records, record["predicate"]))) if "predicate" in record else ()
     record = records.unwrapped(record, "baseAttr", *_WRAPPERS)
     optional = optional or default is not None
+    allowed = record["allowedAttributes"] if is_a(record, "AnyAttrOf") else ()
+    forms = [_attribute(records, records[form], name) for form in allowed]
+    if forms and all(form.kind in ("int", "enum", "flags") for form in forms):
+        # Where enums stand beside an integer, they name some of its values, so the integer reaches them all.
+        form = min(forms, key=lambda form: form.kind != "int")
+        return replace(form, optional=optional, default=_default(default) if form.kind == "int" else None)
     enum = records[record["enum"]] if is_a(record, "EnumAttr") else record
     if "enumerants" in enum:
         cases = [records[case] for case in enum["enumerants"]]
@@ -185,4 +207,5 @@ def _syntax(records: Records, record: Record) -> str:
 def _default(text: str | None) -> Value:
     if text in ("true", "false"):
         return text == "true"
-    return int(text) if text and re.fullmatch(r"-?\d+", text) else None
+    number = re.fullmatch(r"(-?\d+)|\$_builder\.getI\d+IntegerAttr\((-?\d+)\)", text or "")
+    return int(number[1] or number[2]) if number else None

@@ -12,18 +12,22 @@ from formal.files import read_bytes
 from formal.toolchain.tools import Toolchain
 
 Record = dict[str, Any]
+# The records have no schema, and any `.td` file can give a field another shape than its reader expects.
+MISREADINGS = (LookupError, TypeError, ValueError, AttributeError, RecursionError, msgspec.MsgspecError)
 
 
 class Records:
     """The records of one `.td` file, each decoded when it is first asked for."""
 
-    def __init__(self, tools: Toolchain, files: Sequence[str], without: str = "(?!)") -> None:
-        """`without` matches lines to leave out of the file."""
+    def __init__(self, tools: Toolchain, files: Sequence[str], edits: Sequence[tuple[str, str]] = ()) -> None:
+        """`edits` are patterns in the file, each with its replacement."""
         path = next(filter(None, map(tools.installation.td_file, files)), None)
         if path is None:
             raise ToolError(f"the toolchain in {tools.installation.directory} lacks {files[0]}")
         includes = [f"-I{root}" for root in (*tools.installation.includes, path.parent)]
-        source = re.sub(without.encode(), b"", read_bytes(path))
+        source = read_bytes(path)
+        for pattern, replacement in edits:
+            source = re.sub(pattern.encode(), replacement.encode(), source)
         done = tools.run("llvm-tblgen", ["--dump-json", *includes], source)
         if done.status == 1 and (mistake := re.search(r"^.*:\d+:\d+: error: .*", done.stderr, re.MULTILINE)):
             raise ToolError(f"llvm-tblgen refuses {path.name}: {mistake[0].replace('<stdin>', str(path))}")
@@ -37,13 +41,15 @@ class Records:
 
     @contextmanager
     def understood(self) -> Iterator[None]:
-        """The records have no schema, and any `.td` file can give a field another shape than the block expects."""
+        """For what the whole file depends on: a misreading in the block ends the run."""
         try:
             yield
-        except (LookupError, TypeError, ValueError, AttributeError, RecursionError, msgspec.MsgspecError) as error:
-            near = f", at or after the record {next(reversed(self._decoded))}" if self._decoded else ""
-            problem = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise ToolError(f"cannot understand what llvm-tblgen makes of {self.file}{near}: {problem}") from error
+        except MISREADINGS as error:
+            raise ToolError(f"cannot understand what llvm-tblgen makes of {self.file}: {_problem(error)}") from error
+
+    def misread(self, record: Record, error: Exception) -> str:
+        """Why one op or intrinsic cannot be read."""
+        return f"cannot understand the TableGen record {record.get('!name')} in {self.file}: {_problem(error)}"
 
     def __getitem__(self, reference: str | Record) -> Record:
         name = reference if isinstance(reference, str) else reference["def"]
@@ -60,8 +66,15 @@ class Records:
 
     def ops(self, dialect: str) -> dict[str, Record]:
         """The dialect's ops, by their full names."""
-        ops = map(self.__getitem__, self.names("Op"))
-        return {f"{dialect}.{op['opName']}": op for op in ops if self[op["opDialect"]]["name"] == dialect}
+        return {
+            f"{dialect}.{op.get('opName')}": op
+            for op in map(self.__getitem__, self.names("Op"))
+            if op["opDialect"] and self[op["opDialect"]]["name"] == dialect
+        }
+
+
+def _problem(error: Exception) -> str:
+    return f"the field {error.args[0]} is missing" if isinstance(error, KeyError) else str(error)
 
 
 def is_a(record: Record, *classes: str) -> bool:

@@ -6,10 +6,11 @@ real verifier has the last word.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from formal.tablegen.records import Record, Records
+from formal.tablegen.records import MISREADINGS, Record, Records
 
 
 class Sample(NamedTuple):
@@ -80,7 +81,11 @@ _STOCK = (
 class TypeConstraints:
     def __init__(self, records: Records, dialect: str) -> None:
         self._records = records
-        self._stock = (*_STOCK, *self._own_types(dialect))
+        self._stock = list(_STOCK)
+        for name in records.names("TypeDef"):
+            # An op that needs a type which cannot be read is reported as having no type to try.
+            with suppress(*MISREADINGS):
+                self._stock += self._own_types(dialect, records[name])
         self._all = frozenset(sample.text for sample in self._stock)
         self._meeting = cache(self._evaluate)
         self.candidates = cache(self._candidates)
@@ -112,22 +117,21 @@ class TypeConstraints:
                 return frozenset(sample.text for sample in self._stock if sample.element in children[0])
         return self._all
 
-    def _own_types(self, dialect: str) -> Iterator[Sample]:
-        """The dialect's types: each with its plainest parameters, and with one of them changed."""
-        for record in map(self._records.__getitem__, self._records.names("TypeDef")):
-            if self._records[record["dialect"]]["name"] != dialect or not record["mnemonic"]:
-                continue
-            syntax = record["assemblyFormat"] or ""
-            choices = {name: self._parameter(kind) for kind, name in record["parameters"]["args"]}
-            choices = {name: values for name, values in choices.items() if values is not None}
-            if choices and not (syntax and all(choices.values())):
-                continue
-            plainest = {name: values[0] for name, values in choices.items() if values}
-            rows = [plainest, *(plainest | {name: v} for name, values in choices.items() for v in (values or ())[1:])]
-            for row in rows:
-                listed = ", ".join(f"{name} = {v}" if "struct(" in syntax else v for name, v in row.items())
-                text = f"!{dialect}.{record['mnemonic']}{f'<{listed}>' if row else ''}"
-                yield Sample(text, (record["cppClassName"].removesuffix("Type"),))
+    def _own_types(self, dialect: str, record: Record) -> Iterator[Sample]:
+        """A type of the dialect: with the first value of each parameter, and with one of them changed."""
+        if self._records[record["dialect"]]["name"] != dialect or not record["mnemonic"]:
+            return
+        syntax = record["assemblyFormat"] or ""
+        choices = {name: self._parameter(kind) for kind, name in record["parameters"]["args"]}
+        choices = {name: values for name, values in choices.items() if values is not None}
+        if choices and not (syntax and all(choices.values())):
+            return
+        minimal = {name: values[0] for name, values in choices.items() if values}
+        rows = [minimal, *(minimal | {name: v} for name, values in choices.items() for v in (values or ())[1:])]
+        for row in rows:
+            listed = ", ".join(f"{name} = {v}" if "struct(" in syntax else v for name, v in row.items())
+            text = f"!{dialect}.{record['mnemonic']}{f'<{listed}>' if row else ''}"
+            yield Sample(text, (record["cppClassName"].removesuffix("Type"),))
 
     def _parameter(self, kind: str | Record) -> Sequence[str] | None:
         """None for a parameter that can be left out."""
