@@ -185,6 +185,8 @@ def _gpu_for(tools: Toolchain, target: Target) -> str | None:
 
 
 def _nvgpu_carrier(text: str) -> str | None:
+    if "#gpu.address_space<workgroup>" in text and text.startswith("memref<"):
+        return text.replace("#gpu.address_space<workgroup>", "3")
     if match := re.match(r"!nvgpu\.warpgroup\.accumulator<.*vector<(\d+)x(\d+)x(\w+)>", text):
         registers = ", ".join([match[3]] * (int(match[2]) // (2 if match[3] == "f32" else 4)))
         return f"!llvm.struct<({', '.join([f'struct<({registers})>'] * (int(match[1]) // 64))})>"
