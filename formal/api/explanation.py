@@ -1,7 +1,7 @@
 """`explain`: why a configuration is legal or not, and what becomes of it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace as replace_fields
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from formal.files import read_text
 from formal.ir.mlir_ops import GenericOp
 from formal.lang.binding import bind
 from formal.lang.model import Expected, Model
-from formal.lang.reader import Unmodelled, configuration
+from formal.lang.reader import Unmodelled, as_written, configuration
 from formal.logic.evaluate import evaluator
 from formal.logic.nearest import Completions
 from formal.logic.terms import Config
@@ -59,7 +59,7 @@ def explain_file(
         used = {op.name for op in parsed.ops}
         wanted = [op for op in load_models(models).values() if used & {op.name, *op.earlier_names}]
         bound = [held_to(model, target) for op in wanted if (model := bind(op, source.dialect))]
-        explained = cache(lambda model, config: _explanation(model, model.space.named(config), source))
+        explained: dict[object, Explanation] = {}
         ops = [
             _in_file(model, op, source, explained)
             for op in parsed.ops
@@ -73,17 +73,19 @@ def _llvm(source: Source) -> Llvm:
     return Llvm(source.version, source.kind, source.place)
 
 
-def _in_file(
-    model: Model, op: GenericOp, source: Source, explained: Callable[[Model, Config], Explanation]
-) -> Explanation:
+def _in_file(model: Model, op: GenericOp, source: Source, explained: dict[object, Explanation]) -> Explanation:
     try:
         config = configuration(model, op)
     except Unmodelled as error:
         return Explanation(model.key, _llvm(source), "unmodelled", line=op.line, reason=str(error))
-    return replace(explained(model, config), line=op.line)
+    if (key := (model, config, op.operand_types, op.result_types)) not in explained:
+        explained[key] = _explanation(as_written(model, op), model.space.named(config), source)
+    return replace(explained[key], line=op.line)
 
 
 def _explanation(model: Model, given: dict[str, Value], source: Source) -> Explanation:
+    if (space := model.space.holding(given)) is not model.space:
+        model = replace_fields(model, space=space)
     around = Completions(model.space, given)
     config = around.least_broken([rule.term for rule in model.rules])
     if config is None:

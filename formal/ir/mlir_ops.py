@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from formal.ir.mlir_syntax import STRING, parse_syntax, split
+
 _PLACE = r'"?(?:within split at <stdin>:(?P<chunk>\d{1,9}) offset |<stdin>)"?:(?P<line>\d{1,9}):(?P<column>\d{1,9})'
 _OP = re.compile(r' *(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.$]+)"\((?P<operands>[^()]*)\)(?P<rest>.*)')
+_STRING = STRING
 _LOCATION = re.compile(rf"loc\({_PLACE}\)")
-# A string that is never closed matches too, so that no part of a line is scanned twice.
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-# The signs in `->` and in an affine set's comparisons are no brackets.
-# Brackets with no others inside are one token, which saves most of the tokens of a type.
-_TOKEN = re.compile(rf"{_STRING}|->|(?<= )[<>]=|<[\w, .!#|?]*+>(?!=)|[(<\[{{}}\]>), ]")
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,17 @@ def ops_in(generic: str) -> Iterator[GenericOp]:
     for text in generic.split("\n"):
         if not (op := _OP.match(text)):
             continue
-        results, pieces = op["results"] or "", _split(op["rest"], " ")
+        results, pieces = op["results"] or "", split(op["rest"], " ")
         constants.pop(results, None)
         location = _LOCATION.fullmatch(pieces.pop()) if pieces and pieces[-1].startswith("loc(") else None
         if len(pieces) < 4 or pieces[-2] != "->":
             continue
         dictionaries = [piece.strip("<>")[1:-1] for piece in pieces[:-4] if piece.startswith(("<{", "{"))]
-        entries = [entry.partition(" = ") for dictionary in dictionaries for entry in _split(dictionary, ",")]
+        entries = [entry.partition(" = ") for dictionary in dictionaries for entry in split(dictionary, ",")]
         attributes = {name: value or "unit" for name, _, value in entries}
         if op["name"].lower().endswith(".constant"):
-            constants[results] = _integer(attributes.get("value", ""))
-        operands = tuple(_split(op["operands"], ","))
+            constants[results] = parse_syntax(attributes.get("value", "")).integer
+        operands = tuple(split(op["operands"], ","))
         yield GenericOp(
             name=op["name"],
             line=_line(location) if location else 0,
@@ -64,21 +62,5 @@ def _line(place: re.Match[str]) -> int:
     return int(place["line"] or 0) + int(place["chunk"] or 1) - 1
 
 
-def _integer(attribute: str) -> int | None:
-    value = attribute.partition(" : ")[0]
-    return int(value) if re.fullmatch(r"-?\d{1,20}", value) else {"false": 0, "true": 1}.get(value)
-
-
 def _types(text: str) -> tuple[str, ...]:
-    return tuple(_split(text[1:-1], ",")) if text.startswith("(") else (text,)
-
-
-def _split(text: str, separator: str) -> list[str]:
-    """The pieces between the separators that stand outside all brackets and strings."""
-    pieces, start, depth = [], 0, 0
-    for token in _TOKEN.finditer(text):
-        depth += (token[0] in "(<[{") - (token[0] in ")>]}")
-        if token[0] == separator and depth == 0:
-            pieces.append(text[start : token.start()])
-            start = token.end()
-    return [piece.strip() for piece in (*pieces, text[start:]) if piece.strip()]
+    return tuple(split(text[1:-1], ",")) if text.startswith("(") else (text,)

@@ -7,14 +7,20 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import TypeVar
 
 from formal.facts import AttributeDefinition, OpDefinition
-from formal.lang.scope import Argument, Reader, Scope, View
+from formal.ir.mlir_syntax import Syntax, parse_syntax
+from formal.lang.scope import Argument, Reader, Reading, Scope, View
 from formal.lang.types import Types
 from formal.logic.terms import Term, any_of, implies, lift
 
 T = TypeVar("T", bound=Types)
+# The type of an integer that is printed with none.
+_I64 = Syntax("i64")
 _NEAR_ZERO = (0, 1, -1)
 # Verifiers allocate in proportion to a shape, so one at the type's limit would take gigabytes.
 _LARGEST_DIMENSION = 1024
@@ -40,6 +46,28 @@ class Attribute(Argument[View]):
     def spell(self, read: Reader) -> str | None:
         """The attribute's value in MLIR; None to leave the attribute out."""
 
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        """The inverse of `spell`: each way to read the fields from the attribute of an op in a file, or its absence.
+
+        A class that has none is matched against what `spell` writes of its probed values.
+        """
+        raise NotImplementedError
+
+    def _has_own_syntax(self, value: Syntax) -> bool:
+        """Whether it is the attribute that the definition names, or an integer of its width."""
+        own = parse_syntax(self.definition.syntax.format(0, number=0))
+        same_name = value.name == own.name if own.integer is None else value.integer is not None
+        return same_name and (value.type or _I64) == (own.type or _I64)
+
+    def _number(self, value: Syntax) -> int | None:
+        """What the cases that an enum attribute names add up to. None if it is no such attribute."""
+        if not self._has_own_syntax(value):
+            return None
+        words = {word.strip(' "') for parameter in value.parameters for word in parameter.text.split("|")}
+        if value.integer is not None or not words <= self.definition.cases.keys():
+            return value.integer
+        return reduce(or_, (self.definition.cases[word] for word in words), 0)
+
     def _integer(self, scope: Scope, part: str, probes: tuple[int | None, ...]) -> Term:
         limit = 2 ** (self.definition.bits - 1)
         extremes = (_LARGEST_DIMENSION, -_LARGEST_DIMENSION) if part else (limit - 1, -limit)
@@ -58,9 +86,9 @@ class EnumAttr(Attribute[Term]):
 
     def view(self, scope: Scope) -> Term:
         definition = self.definition
-        plainest = [definition.default] if isinstance(definition.default, str) else []
-        optional = [None] if definition.optional and not plainest else []
-        self._term = scope.choice("", [*plainest, *optional, *definition.cases, *([None] * self._omit)])
+        default = [definition.default] if isinstance(definition.default, str) else []
+        optional = [None] if definition.optional and not default else []
+        self._term = scope.choice("", [*default, *optional, *definition.cases, *([None] * self._omit)])
         return self._term
 
     def spell(self, read: Reader) -> str | None:
@@ -69,6 +97,12 @@ class EnumAttr(Attribute[Term]):
             return None
         keyword = case if re.fullmatch(r"[A-Za-z_][\w.$]*", case) else f'"{case}"'
         return self.definition.syntax.format(keyword, number=self.definition.cases[case])
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        if value is None:
+            yield {self._term: self.definition.default}
+        elif (number := self._number(value)) is not None and len(value.parameters) <= 1:
+            yield from ({self._term: case} for case, known in self.definition.cases.items() if known == number)
 
 
 class BoolAttr(Attribute[Term]):
@@ -86,6 +120,12 @@ class BoolAttr(Attribute[Term]):
         if self.definition.optional and value == bool(self.definition.default):
             return None
         return "unit" if self.definition.kind == "unit" else str(value).lower()
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        if value is None and self.definition.optional:
+            yield {self._term: bool(self.definition.default)}
+        elif value and value.name in (("unit",) if self.definition.kind == "unit" else ("true", "false")):
+            yield {self._term: value.name != "false"}
 
 
 class IntAttr(Attribute[Term]):
@@ -105,6 +145,10 @@ class IntAttr(Attribute[Term]):
     def spell(self, read: Reader) -> str | None:
         value = read(self._term)
         return None if value == self.definition.default else self.definition.syntax.format(value)
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        if value is None or self._has_own_syntax(value):
+            yield {self._term: value.integer if value else self.definition.default}
 
 
 class StructAttr(Attribute["StructAttr"]):
@@ -132,6 +176,10 @@ class StructAttr(Attribute["StructAttr"]):
             return None
         return self.definition.syntax.format(", ".join(f"{p} = {read(t)}" for p, t in self.parts.items()))
 
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        if value and self._has_own_syntax(value) and value.keywords.keys() == self.parts.keys():
+            yield {term: value.keywords[part].integer for part, term in self.parts.items()}
+
 
 class IntArrayAttr(StructAttr):
     """An array of `length` integers. The first have names; any further ones are 1."""
@@ -146,6 +194,12 @@ class IntArrayAttr(StructAttr):
     def spell(self, read: Reader) -> str | None:
         entries = [*map(read, self.parts.values()), 1][: read(self.length)]
         return self.definition.syntax.format(", ".join(map(str, entries))).replace(": >", ">")
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        if value and self._has_own_syntax(value) and all(entry.type in (None, _I64) for entry in value.parameters):
+            entries = [entry.integer for entry in value.parameters]
+            if set(entries[len(self.parts) :]) <= {1}:
+                yield {self.length: len(entries), **dict(zip(self.parts.values(), entries, strict=False))}
 
 
 class FlagsAttr(Attribute["FlagsAttr"]):
@@ -172,6 +226,11 @@ class FlagsAttr(Attribute["FlagsAttr"]):
         number = sum(self.definition.cases[case] for case in cases)
         return self.definition.syntax.format(self.definition.separator.join(cases or empty), number=number)
 
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        bits = {term: self.definition.cases[case] for case, term in self.flags.items()}
+        if (number := self._number(value) if value else 0) is not None and not number & ~sum(bits.values()):
+            yield {self.given: value is not None, **{term: bool(number & bit) for term, bit in bits.items()}}
+
 
 class TypeAttr(Attribute[T]):
     """An attribute whose value is a type."""
@@ -180,12 +239,15 @@ class TypeAttr(Attribute[T]):
 
     def __init__(self, types: T, *, earlier_names: tuple[str, ...] = ()) -> None:
         super().__init__(earlier_names=earlier_names)
-        self._types = types
+        self.types = types
 
     def view(self, scope: Scope) -> T:
-        self._types.name = self.name
-        self._types.bind(scope)
-        return self._types
+        self.types.name = self.name
+        self.types.bind(scope)
+        return self.types
 
     def spell(self, read: Reader) -> str | None:
-        return next(iter(self._types.spell(read)), None) if self.defined else None
+        return next(iter(self.types.spell(read)), None) if self.defined else None
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        return self.types.parse([value] if value else [])

@@ -1,12 +1,15 @@
 """An op's operands and results."""
 
-from typing import TypeVar
+from collections.abc import Sequence
+from copy import copy
+from typing import Self, TypeVar
 
 from formal.facts import OpDefinition, ValueDefinition
 from formal.lang.scope import Argument, Scope
 from formal.lang.types import Types
 
 T = TypeVar("T", bound=Types)
+_ANY_CONSTANT = range(-(2**63), 2**64)
 
 
 class _Values(Argument[T]):
@@ -15,6 +18,13 @@ class _Values(Argument[T]):
     def __init__(self, types: T, *, earlier_names: tuple[str, ...] = ()) -> None:
         super().__init__(earlier_names=earlier_names)
         self.types = types
+
+    def with_types(self, texts: Sequence[str]) -> Self:
+        """A copy that is written as these types, whatever its fields say."""
+        fixed = copy(self)
+        fixed.types = copy(self.types)
+        vars(fixed.types)["spell"] = lambda read: tuple(texts)
+        return fixed
 
     def _bind(self, scope: Scope, defined: tuple[ValueDefinition, ...]) -> T:
         self.definition = next((d for d in defined if d.name in (self.name, *self.earlier_names)), None)
@@ -35,7 +45,8 @@ class Operand(_Values[T]):
     def bind(self, scope: Scope, op: OpDefinition) -> T:
         view = self._bind(scope, op.operands)
         if self._constants:
-            view.value = scope.integer("value", (None, *self._constants), min(self._constants), max(self._constants))
+            low, high = min(self._constants), max(self._constants)
+            view.value = scope.integer("value", (None, *self._constants), low, high, holds=_ANY_CONSTANT)
             scope.require(view.present | ~view.value.given)
         return view
 

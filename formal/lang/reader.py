@@ -1,60 +1,85 @@
-"""Finds the configuration that an op in a file has, by running the model's own spelling backwards."""
+"""Finds the configuration that an op in a file has. Each argument reads its own fields from the parsed op."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from functools import partial
-from itertools import islice, product
-from math import isqrt
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice, product
 from typing import Any
 
-from msgspec.structs import replace
-
 from formal.ir.mlir_ops import GenericOp
-from formal.lang.attributes import Attribute
+from formal.ir.mlir_syntax import parse_syntax
+from formal.lang.attributes import Attribute, TypeAttr
 from formal.lang.model import Model
 from formal.lang.operands import Operand, Result
-from formal.lang.scope import Reader
+from formal.lang.scope import Reader, Reading
 from formal.lang.types import Types
-from formal.logic.terms import Config, Field, Term, Value
+from formal.logic.space import Space
+from formal.logic.terms import Config, Field, Term, Value, conjuncts, fields_of, variable
 
-_MOST_GUESSES = 50_000
-_MOST_FACTORED = 100_000
-# More than any argument of a model has to tell apart.
-_MOST_NUMBERS = 32
+# Of the values that a text leaves free, such as the element type of an empty list.
+_MOST_CHOICES = 50_000
 
 
 class Unmodelled(Exception):
-    """The op has an attribute or a type that no configuration of its model spells."""
+    """The op has an attribute or a type that no configuration of its model stands for."""
 
 
 def configuration(model: Model, op: GenericOp) -> Config:
-    """Raises `Unmodelled` if there is none. Of several that spell the op, it is one that breaks the fewest rules."""
-    options: list[list[Config]] = []
-    order: list[int] = []
-    for name, texts, fits in _arguments(model, op):
-        order += model.positions[name]
-        options.append(_readings([model.space.fields[position] for position in model.positions[name]], texts, fits))
-        if not options[-1]:
-            raise Unmodelled(f"the model has no {name} that is {', '.join(texts[:8]) or 'absent':.400}")
-    flat = ([value for values in choice for value in values] for choice in islice(product(*options), _MOST_GUESSES))
-    configs = (tuple(value for _, value in sorted(zip(order, values, strict=True))) for values in flat)
-    found = min(filter(model.space.contains, configs), key=lambda c: model.broken(c).bit_count(), default=None)
-    if found is None:
-        raise Unmodelled("its values lie outside the ranges of the model's fields")
-    return found
+    """Raises `Unmodelled` if there is none. Of several that stand for the op, it is one that breaks the fewest rules.
+
+    It may have values that the fields hold but that are never searched: it lies in `model.space.holding(…)`.
+    """
+    options: dict[int, list[Config]] = {}
+    for name, part, texts, constant in _arguments(model, op):
+        if not (found := _values(model, name, part, texts, constant)):
+            given = [*texts[:8], *([] if constant is None else [f"the constant {constant}"])]
+            raise Unmodelled(f"the model has no {name} that is {', '.join(given) or 'absent':.400}")
+        if model.positions[name]:
+            options[model.positions[name].start] = found
+    choices = islice(product(*(options[start] for start in sorted(options))), _MOST_CHOICES)
+    configs = filter(model.space.can_hold, (tuple(chain(*choice)) for choice in choices))
+    if (config := min(configs, key=lambda config: model.broken(config).bit_count(), default=None)) is None:
+        raise Unmodelled("the model does not cover these attributes and types together")
+    return config
 
 
-def _arguments(model: Model, op: GenericOp) -> Iterator[tuple[str, Sequence[str], Callable[[Reader], bool]]]:
-    """Each argument's name, its text in the op, and a test of whether some values spell that text."""
+def read_argument(model: Model, name: str, types: Sequence[str]) -> dict[str, Value] | None:
+    """The fields, but for `.value`, with which an operand, a result or a type attribute is written as these types.
+
+    None if no configuration of the model's space writes them.
+    """
+    typed: list[Any] = [*model.operands, *model.results, *(a for a in model.attributes if isinstance(a, TypeAttr))]
+    attributes = {attribute.name: attribute for attribute in model.attributes}
+    if (part := {**attributes, **{argument.name: argument.types for argument in typed}}.get(name)) is None:
+        return None
+    space = _own_space(model.space, model.positions[name])
+    for values in filter(space.contains, _values(model, name, part, types)):
+        if _spells(part, space.named(values), types):
+            return {field: value for field, value in space.named(values).items() if field != f"{name}.value"}
+    return None
+
+
+def as_written(model: Model, op: GenericOp) -> Model:
+    """The model, writing the op's own types. They may say more than the fields do, such as a memref's sizes."""
+    texts = {name: texts for name, _, texts, _ in _arguments(model, op)}
+    return replace(
+        model,
+        operands=tuple(operand.with_types(texts[operand.name]) for operand in model.operands),
+        results=tuple(result.with_types(texts[result.name]) for result in model.results),
+    )
+
+
+def _arguments(model: Model, op: GenericOp) -> Iterator[tuple[str, Types | Attribute[Any], Sequence[str], int | None]]:
+    """Each argument's name, what reads it, its texts in the op, and the constant that it is."""
     for attribute in model.attributes:
         text = op.attributes.get(attribute.definition.name) if attribute.defined else None
-        yield attribute.name, [text] if text else [], partial(_spells_attribute, _spellers(attribute), _plain(text))
+        yield attribute.name, attribute, [text] if text else [], None
     definition = model.definition
-    sizes = op.attributes.get(definition.segments, "").partition(":")[2]
+    sizes = parse_syntax(op.attributes.get(definition.segments, "")).parameters
     arguments: Sequence[Operand[Types] | Result[Types]]
     for arguments, defined, types, counts in (
-        (model.operands, definition.operands, op.operand_types, [int(n) for n in re.findall(r"\d{1,20}", sizes)]),
+        (model.operands, definition.operands, op.operand_types, [size.integer or 0 for size in sizes]),
         (model.results, definition.results, op.result_types, []),
     ):
         spare = len(types) - sum(value.arity == "one" for value in defined)
@@ -64,67 +89,77 @@ def _arguments(model: Model, op: GenericOp) -> Iterator[tuple[str, Sequence[str]
         spans = {value: slice(sum(counts[:i]), sum(counts[: i + 1])) for i, value in enumerate(defined)}
         for argument in arguments:
             span = spans.pop(argument.definition, slice(0)) if argument.definition else slice(0)
-            constant = next(iter(op.constants[span]), None) if isinstance(argument, Operand) else None
-            texts = [*types[span], *([] if constant is None else [f"the constant {constant}"])]
-            yield argument.name, texts, partial(_spells_values, argument, [*map(_plain, types[span])], constant)
+            constant = next(iter(op.constants[span]), None) if argument.types.value.op == "var" else None
+            yield argument.name, argument.types, types[span], constant
         if extra := [value.name for value, span in spans.items() if types[span]]:
             raise Unmodelled(f"the model has no {extra[0]}")
 
 
-def _spellers(attribute: Attribute[object]) -> list[Attribute[object]]:
-    """The attribute, and a copy that also writes a default value out."""
-    explicit = copy(attribute)
-    explicit.definition = replace(attribute.definition, default=None, optional=False)
-    return [attribute, explicit] if attribute.defined and attribute.definition.kind != "unit" else [attribute]
+def _values(
+    model: Model, name: str, part: Types | Attribute[Any], texts: Sequence[str], constant: int | None = None
+) -> list[Config]:
+    """Each choice of values for the argument's fields that stands for the texts."""
+    space = _own_space(model.space, model.positions[name])
+    if isinstance(part, Attribute) and not part.defined:
+        return [] if texts else [space.config({})]
+    part = part.types if isinstance(part, TypeAttr) and _has_parser(part) else part
+    parsed = [*map(parse_syntax, texts)]
+    if not _has_parser(part):
+        readings = _matching(part, space.fields, texts)
+    else:
+        readings = part.parse(parsed) if isinstance(part, Types) else part.parse(next(iter(parsed), None))
+    known = {part.value: constant} if isinstance(part, Types) else {}
+    choices = (values for reading in readings for values in _completed(space.fields, {**reading, **known}))
+    return list(filter(space.can_hold, islice(choices, _MOST_CHOICES)))
 
 
-def _spells_attribute(spellers: Sequence[Attribute[object]], text: str | None, read: Reader) -> bool:
-    return any(_plain(speller.spell(read)) == text for speller in (spellers if text else spellers[:1]))
+def _completed(fields: Sequence[Field], reading: Reading) -> Iterator[Config]:
+    """The reading, with each value of the fields that it leaves out. Nothing if a value does not suit its term."""
+    choices = {field.name: field.values for field in fields}
+    for term, value in reading.items():
+        if term.op == "var" and term.sort == "int" and isinstance(value, int):
+            choices[term.data.name] = (value,)
+            continue
+        allowed = term.data.values if term.op == "var" else [term.data]
+        if not (same := [known for known in allowed if _plain(known) == _plain(value)]):
+            return
+        if term.op == "var":
+            choices[term.data.name] = (same[0],)
+    yield from product(*choices.values())
 
 
-def _spells_values(
-    argument: Operand[Types] | Result[Types], types: list[str | None], constant: int | None, read: Reader
-) -> bool:
-    tracked = isinstance(argument, Operand) and argument.types.value.op == "var"
-    if tracked and read(argument.types.value) != constant:
-        return False
-    return [*map(_plain, argument.types.spell(read))] == types
+def _has_parser(part: Types | Attribute[Any]) -> bool:
+    """A `parse` that is inherited from above the class's `spell` reads another syntax."""
+    return "parse" in next(vars(base) for base in type(part).__mro__ if {"parse", "spell"} & vars(base).keys())
 
 
-def _plain(text: str | None) -> str | None:
+def _matching(part: Types | Attribute[Any], fields: Sequence[Field], texts: Sequence[str]) -> Iterator[Reading]:
+    """For a class with no `parse`: the probed values and the numbers in the texts that it writes as these texts."""
+    numbers = [len(texts), *map(int, re.findall(r"-?\d{1,20}", " ".join(texts))[:8])]
+    choices = [
+        dict.fromkeys([*field.values, *(n for n in numbers if field.sort == "int" and field.includes(n))])
+        for field in fields
+    ]
+    for values in islice(product(*choices), _MOST_CHOICES):
+        if _spells(part, {field.name: value for field, value in zip(fields, values, strict=True)}, texts):
+            yield {variable(f): v for f, v in zip(fields, values, strict=True) if f.name != f"{part.name}.value"}
+
+
+def _spells(part: Types | Attribute[Any], values: dict[str, Value], texts: Sequence[str]) -> bool:
+    read: Reader = lambda term: term.data if term.op == "const" else values[term.data.name]  # noqa: E731
+    written = part.spell(read) if isinstance(part, Types) else filter(None, [part.spell(read)])
+    return [*map(_plain, written)] == [*map(_plain, texts)]
+
+
+def _plain(value: Value) -> Value:
     """Without what the printer is free to add or drop."""
-    return text and re.sub(r'\s|"|!llvm\.| : i64\b', "", text)
+    return re.sub(r'\s|"|!llvm\.| : i64\b', "", value) if isinstance(value, str) else value
 
 
-def _factors(number: int) -> list[int]:
-    return [factor for low in range(1, isqrt(number) + 1) if number % low == 0 for factor in (low, number // low)]
-
-
-def _readings(fields: Sequence[Field], texts: Sequence[str], fits: Callable[[Reader], bool]) -> list[Config]:
-    """The values of an argument's fields that fit. Those that its text mentions are tried before all."""
-    text = _plain(",".join(texts)) or ""
-    numbers = {int(number) for number in islice(dict.fromkeys(re.findall(r"-?\d{1,20}", text)), _MOST_NUMBERS)}
-    lengths = {len(texts), text.count(",") + 1, *map(texts.count, set(texts))}
-    factors = {factor for number in numbers if 0 < number <= _MOST_FACTORED for factor in _factors(number)}
-    names = [field.name for field in fields]
-
-    def reader(values: Config) -> Reader:
-        def read(term: Term) -> Any:
-            return term.data if term.op == "const" else values[names.index(term.data.name)]
-
-        return read
-
-    def guesses(field: Field, thorough: bool) -> list[Value]:
-        if field.sort == "int":
-            found = sorted({*numbers, *lengths, *(factors if thorough else ())})
-            inside = [n for n in found if field.low is None or field.low <= n]
-            fitting = [n for n in inside if field.high is None or n <= field.high]
-            return list(dict.fromkeys([*field.values[: None if thorough else 3], *fitting]))
-        mentioned = [v for v in field.values if not isinstance(v, str) or (_plain(v) or "") in text]
-        return list(field.values if thorough else dict.fromkeys([field.values[0], *mentioned]))
-
-    for thorough in (False, True):
-        candidates = islice(product(*(guesses(field, thorough) for field in fields)), _MOST_GUESSES)
-        if found := list(islice((values for values in candidates if fits(reader(values))), 4)):
-            return found
-    return []
+@lru_cache(1024)
+def _own_space(space: Space, positions: range) -> Space:
+    """One argument's fields, and the constraints on them alone."""
+    names = set(space.names[positions.start : positions.stop])
+    parts: list[Term] = [part for constraint in space.constraints for part in conjuncts(constraint)]
+    own = tuple(part for part in parts if fields_of(part).keys() <= names)
+    return Space(space.fields[positions.start : positions.stop], own)

@@ -10,13 +10,15 @@ from formal.logic.terms import Field, Like, Term, Value, lift, variable
 View = TypeVar("View")
 # Gives the value that a field has in the configuration being written.
 Reader: TypeAlias = Callable[[Term], Any]
+# The values that a piece of MLIR gives to an argument's fields. A field that is left out may have any value.
+Reading: TypeAlias = Mapping[Term, Value]
 Definitions: TypeAlias = Callable[[str], OpDefinition | None]
 
 
 class Scope:
     """Collects the fields of one argument. They are named `argument.part`.
 
-    With `given`, a field stands for its term there, or else for its plainest value. That restates a lower
+    With `given`, a field stands for its term there, or else for its first value. That restates a lower
     op over the fields of the op which lowers to it.
     """
 
@@ -30,7 +32,7 @@ class Scope:
         self.constraints: list[Term] = []
 
     def choice(self, part: str, values: Iterable[str | None]) -> Term:
-        """A field that holds one of some names. The first value is the plainest."""
+        """A field that holds one of some names. The first value is the simplest."""
         return self._add(Field(self._name(part), "symbol", tuple(dict.fromkeys(values))))
 
     def choice_or_constant(self, part: str, values: tuple[str | None, ...]) -> Term:
@@ -40,10 +42,15 @@ class Scope:
     def flag(self, part: str, values: tuple[bool, ...] = (False, True)) -> Term:
         return self._add(Field(self._name(part), "bool", values))
 
-    def integer(self, part: str, probes: Iterable[int | None], low: int | None, high: int | None) -> Term:
-        """A field that ranges from `low` to `high`, and can be absent if None is among the probes."""
+    def integer(
+        self, part: str, probes: Iterable[int | None], low: int | None, high: int | None, holds: range = range(0)
+    ) -> Term:
+        """A field that ranges from `low` to `high`, and can be absent if None is among the probes.
+
+        An op that has one of the further values in `holds` is explained, but the search never goes there.
+        """
         values: tuple[Value, ...] = tuple(dict.fromkeys(probes))
-        return self._add(Field(self._name(part), "int", values, low, high))
+        return self._add(Field(self._name(part), "int", values, low, high, holds))
 
     def require(self, condition: Term) -> None:
         """Leave out the combinations of values that no MLIR text stands for."""

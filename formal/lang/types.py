@@ -1,14 +1,16 @@
 """The types that an operand or a result may have, as fields."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from formal.ir.mlir_syntax import Syntax
 from formal.ir.signature import OVERLOADED
-from formal.lang.scope import Reader, Scope
+from formal.lang.scope import Reader, Reading, Scope
 from formal.logic.terms import Term, implies, lift
 
 # Well past the 255 registers that a thread has.
 MOST_VALUES = 300
+_ANY_SIZE = range(1, 2**63)
 
 
 class Types(ABC):
@@ -25,6 +27,13 @@ class Types(ABC):
     @abstractmethod
     def spell(self, read: Reader) -> tuple[str, ...]:
         """The MLIR type of each value."""
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        """The inverse of `spell`: each way to read the fields from the types of an op in a file.
+
+        A class that has none is matched against what `spell` writes of its probed values.
+        """
+        raise NotImplementedError
 
     @property
     def present(self) -> Term:
@@ -49,6 +58,10 @@ class OneOf(Types):
 
     def spell(self, read: Reader) -> tuple[str, ...]:
         return () if read(self.type) is None else (read(self.type),)
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        if len(types) <= 1:
+            yield {self.type: types[0].text if types else None}
 
     @property
     def present(self) -> Term:
@@ -80,6 +93,14 @@ class Several(Types):
         types: tuple[str, ...] = (read(self.element),) * read(self.count)
         return (*types[:-1], read(self.last)) if read(self.last) else types
 
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        texts = [type_.text for type_ in types]
+        if not texts:
+            yield {self.count: 0}
+        elif len(set(texts[:-1])) <= 1:
+            last = None if texts[-1] == texts[0] else texts[-1]
+            yield {self.count: len(texts), self.element: texts[0], self.last: last}
+
     def all_are(self, element: Term | str) -> Term:
         """True where every value has this type."""
         return (self.element == element) & (self.last == lift(None))
@@ -102,6 +123,11 @@ class Struct(Several):
     def spell(self, read: Reader) -> tuple[str, ...]:
         return (f"!llvm.struct<({', '.join(super().spell(read))})>",)
 
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        match types:
+            case [Syntax("!llvm.struct", [Syntax("()", members)])]:
+                yield from super().parse(members)
+
     @property
     def present(self) -> Term:
         return lift(True)
@@ -121,8 +147,8 @@ class Vector(Types):
 
     def bind(self, scope: Scope) -> None:
         self.element = scope.choice_or_constant("element", self._elements)
-        self.rows = scope.integer("rows", self._sizes, 1, MOST_VALUES)
-        self.columns = scope.integer("columns", self._sizes, 1, MOST_VALUES)
+        self.rows = scope.integer("rows", self._sizes, 1, MOST_VALUES, holds=_ANY_SIZE)
+        self.columns = scope.integer("columns", self._sizes, 1, MOST_VALUES, holds=_ANY_SIZE)
         self.rank = scope.integer("rank", (2, 1, 3), 1, 3)
         self.scalable = scope.flag("scalable")
 
@@ -131,3 +157,15 @@ class Vector(Types):
         *outer, inner = {1: [rows * columns], 2: [rows, columns], 3: [rows, columns, 1]}[read(self.rank)]
         sizes = [*outer, f"[{inner}]" if read(self.scalable) else inner]
         return (f"vector<{'x'.join(map(str, sizes))}x{read(self.element)}>",)
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        match types:
+            case [Syntax("vector", [element], [*shape], scalable)] if scalable in ((), (len(shape) - 1,)):
+                rest: Reading = {self.element: element.text, self.rank: len(shape), self.scalable: bool(scalable)}
+                match shape:
+                    case [int(length)]:
+                        for rows in (*self._sizes, *range(1, MOST_VALUES + 1)):
+                            if length % rows == 0:
+                                yield {self.rows: rows, self.columns: length // rows, **rest}
+                    case [int(rows), int(columns)] | [int(rows), int(columns), 1]:
+                        yield {self.rows: rows, self.columns: columns, **rest}

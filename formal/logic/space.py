@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from formal.errors import UsageError, did_you_mean
@@ -30,6 +30,24 @@ class Space:
     @cached_property
     def contains(self) -> Callable[[Config], bool]:
         return predicate(self.fields, self.term)
+
+    @cached_property
+    def can_hold(self) -> Callable[[Config], bool]:
+        """Like `contains`, but also true of the values that fields only hold."""
+        return self._widened({f.name: (f.holds[0], f.holds[-1]) for f in self.fields if f.holds}).contains
+
+    def holding(self, values: Mapping[str, Value]) -> Space:
+        """The space, widened to those of the values that their fields hold."""
+        held = {name: (v,) for name, v in values.items() if isinstance(v, int) and v in self.field(name).holds}
+        return self._widened({name: ends for name, ends in held.items() if not self.field(name).includes(*ends)})
+
+    def _widened(self, numbers: Mapping[str, tuple[int, ...]]) -> Space:
+        def widen(field: Field, ends: tuple[int, ...]) -> Field:
+            low = None if field.low is None else min(field.low, *ends)
+            return replace(field, low=low, high=None if field.high is None else max(field.high, *ends))
+
+        fields = tuple(widen(field, numbers[field.name]) if field.name in numbers else field for field in self.fields)
+        return Space(fields, self.constraints) if numbers else self
 
     def field(self, name: str) -> Field:
         if name not in self.names:

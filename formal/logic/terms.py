@@ -35,7 +35,8 @@ class Field:
 
     `values` is the whole domain of a flag or a symbol. An integer ranges from `low` to `high`
     (None: unbounded), and its `values` are the ones most worth probing. None among the values
-    means that the field can be absent.
+    means that the field can be absent. It also `holds` some integers that an op in a file may have,
+    and that are never listed, probed or proved of.
     """
 
     name: str
@@ -43,6 +44,10 @@ class Field:
     values: tuple[Value, ...]
     low: int | None = None
     high: int | None = None
+    holds: range = range(0)
+
+    def includes(self, number: int) -> bool:
+        return (self.low is None or self.low <= number) and (self.high is None or number <= self.high)
 
 
 class Term:

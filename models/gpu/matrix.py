@@ -1,8 +1,9 @@
 """The type `!gpu.mma_matrix`."""
 
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from formal.lang import Reader, Scope, Term, Types, lift
+from formal.lang import Reader, Reading, Scope, Syntax, Term, Types, lift
 
 ELEMENTS = ("f16", "f32", "i32", "si8", "ui8", "f64")
 
@@ -26,6 +27,12 @@ class Matrices(Types):
     def spell(self, read: Reader) -> tuple[str, ...]:
         text = f'!gpu.mma_matrix<{read(self.rows)}x{read(self.columns)}x{read(self.element)}, "{read(self.use)}">'
         return (text,) * int(read(self.count))
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        match [*set(types)]:
+            case [Syntax("!gpu.mma_matrix", [element, use], [rows, columns])]:
+                shape = {self.count: len(types), self.rows: rows, self.columns: columns}
+                yield {**shape, self.element: element.text, self.use: use.text}
 
     def is_shaped_like(self, other: "Matrices") -> Term:
         return (self.rows == other.rows) & (self.columns == other.columns) & (self.use == other.use)

@@ -1,13 +1,8 @@
 """PTX's narrow float formats, and the attribute that names one."""
 
-from formal.lang import (
-    UNDEFINED,
-    Attribute,
-    Reader,
-    Scope,
-    Term,
-    lift,
-)
+from collections.abc import Iterator
+
+from formal.lang import UNDEFINED, Attribute, Reader, Reading, Scope, Syntax, Term, lift
 
 # MLIR's type: PTX's.
 FORMATS = {
@@ -38,3 +33,10 @@ class FormatAttr(Attribute["FormatAttr"]):
     def spell(self, read: Reader) -> str:
         type_ = read(self._type)
         return self.definition.syntax.format(FORMATS[type_] if self.definition.cases else type_)
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        if value and self.definition.cases:
+            named = [parameter.text for parameter in value.parameters]
+            yield from ({self._type: type_} for type_, format_ in FORMATS.items() if named == [format_])
+        elif value:
+            yield {self._type: value.text}

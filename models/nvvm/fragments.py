@@ -1,14 +1,17 @@
 """What the matrix instructions share: PTX's element types, and how a matrix is spread over registers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
 from formal.lang import (
     Like,
     Name,
     Reader,
+    Reading,
     Scope,
     Size,
     Struct,
+    Syntax,
     Term,
     Types,
     derive,
@@ -50,6 +53,11 @@ class Loaded(Struct):
 
     def spell(self, read: Reader) -> tuple[str, ...]:
         return (read(self.element),) if read(self.bare) else super().spell(read)
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        yield from ({**reading, self.bare: False} for reading in super().parse(types))
+        if len(types) == 1:
+            yield {self.count: 1, self.element: types[0].text, self.bare: True}
 
 
 def pairs(table: Mapping[str, Iterable[str]]) -> list[tuple[str, str]]:
@@ -100,6 +108,12 @@ class TwoRuns(Types):
     def spell(self, read: Reader) -> tuple[str, ...]:
         types: tuple[str, ...] = (read(self.element),) * read(self.count)
         return (*types, *[read(self.rest_element)] * read(self.rest_count))
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        runs = [(text, len(list(run))) for text, run in groupby(type_.text for type_ in types)]
+        if len(runs) in (1, 2):
+            (element, count), (rest, more) = runs[0], runs[1] if runs[1:] else (None, 0)
+            yield {self.count: count, self.element: element, self.rest_count: more, self.rest_element: rest}
 
     @property
     def parts(self) -> dict[str, Term]:

@@ -1,6 +1,8 @@
 """The cooperative matrix type."""
 
-from formal.lang import Reader, Scope, Term, Types, implies, lift
+from collections.abc import Iterator, Sequence
+
+from formal.lang import Reader, Reading, Scope, Syntax, Term, Types, implies, lift
 from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS
 
 # The extension allows every scope, but spirv-val refuses all others, and then checks nothing else in the module.
@@ -55,6 +57,19 @@ class Matrix(Types):
             SCALAR: read(self.element),
         }
         return (spellings[read(self.form)],)
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        def matrix(form: str, element: Syntax, rows: int | None, columns: int | None, scope: str) -> Reading:
+            shape = {self.rows: rows, self.columns: columns}
+            return {self.form: form, self.element: element.text, **shape, self.scope: scope}
+
+        match types:
+            case [Syntax("!spirv.coopmatrix", [element, scope, use], [rows, columns])]:
+                yield {**matrix(KHR_MATRIX, element, rows, columns, scope.text), self.use: use.text}
+            case [Syntax("!spirv.NV.coopmatrix", [element, scope], [rows, columns])]:
+                yield matrix(NV_MATRIX, element, rows, columns, scope.text)
+            case [element]:
+                yield matrix(SCALAR, element, DIMENSIONS[0], DIMENSIONS[0], SCOPES[0])
 
     @property
     def is_matrix(self) -> Term:

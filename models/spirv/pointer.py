@@ -1,6 +1,8 @@
 """The pointer type."""
 
-from formal.lang import Reader, Scope, Term, Types
+from collections.abc import Iterator, Sequence
+
+from formal.lang import Reader, Reading, Scope, Syntax, Term, Types
 
 
 class Pointer(Types):
@@ -18,3 +20,8 @@ class Pointer(Types):
 
     def spell(self, read: Reader) -> tuple[str, ...]:
         return (f"!spirv.ptr<{read(self.pointee)}, {read(self.storage)}>",)
+
+    def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
+        match types:
+            case [Syntax("!spirv.ptr", [pointee, storage])]:
+                yield {self.pointee: pointee.text, self.storage: storage.text}
