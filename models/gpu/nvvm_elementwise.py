@@ -8,6 +8,7 @@ from formal.lang import (
     Operand,
     Result,
     Term,
+    all_of,
     assumes,
     choose,
     joined,
@@ -15,7 +16,8 @@ from formal.lang import (
     sm,
     target,
 )
-from formal.models.gpu.rules import ConstantRules, ElementwiseRules
+from formal.models.gpu.matrix import ELEMENTS
+from formal.models.gpu.rules import CONVERSIONS, ConstantRules, ElementwiseRules
 from formal.models.gpu.to_nvvm import Fragment, ToNvvm
 
 # An operation: the LLVM instruction that computes it, or the comparison that decides it.
@@ -44,14 +46,12 @@ class Elementwise(OnRegisters, ElementwiseRules):
 
     @assumes
     def registers_are_numbers(self) -> Term:
-        """Arithmetic on a register is that on its elements only if they are not packed in an i32, nor widened.
+        """Arithmetic on a register is that on its elements only if they are not packed in an i32, nor converted.
 
-        The size of a matrix makes no difference, so one number of rows will do.
+        The size of a matrix makes no difference, so one number of rows for each type will do.
         """
-        plain = [
-            (m.use == "COp") & m.element.one_of("f16", "f32", "i32") & (m.rows == 16) for m in (self.args, self.res)
-        ]
-        return plain[0] & plain[1] & (self.opType != "extf")
+        plain = all_of((m.use == "COp") & ((m.rows == 16) | (m.element == "f64")) for m in (self.args, self.res))
+        return plain & ~self.opType.one_of(*CONVERSIONS)
 
     @lowering
     def arithmetic(self) -> Instruction:
@@ -65,5 +65,5 @@ class ConstantMatrix(OnRegisters, ConstantRules):
 
     name = "gpu.subgroup_mma_constant_matrix"
 
-    value = Operand(OneOf("f16", "f32", "i32", "si8", "ui8"))
+    value = Operand(OneOf(*ELEMENTS))
     res = Result(Fragment())

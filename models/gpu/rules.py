@@ -9,30 +9,22 @@ from formal.lang import (
     Operand,
     Result,
     Term,
-    any_of,
     choose,
     implies,
-    may_reject,
     rule,
 )
 from formal.models.gpu.matrix import Matrices
 
 INTEGER_OPERATIONS = ("addi", "subi", "muli", "divs", "divu", "negates")
-ONE_OPERAND = ("negatef", "negates", "extf")
+CONVERSIONS = ("extf", "truncf")
+ONE_OPERAND = ("negatef", "negates", *CONVERSIONS)
 
 
 def DIALECT(op: str) -> Citation:
     return Citation("MLIR GPU dialect", f"gpu.subgroup_mma_{op}")
 
 
-class MatrixOp(Op):
-    @may_reject
-    def doubles(self) -> Term:
-        """The matrix type need not take f64."""
-        return any_of(view.element == "f64" for view in vars(self).values() if isinstance(view, Matrices))
-
-
-class ComputeRules(MatrixOp):
+class ComputeRules(Op):
     a_transpose = BoolAttr()
     b_transpose = BoolAttr()
     opA: Operand[Matrices]
@@ -57,7 +49,7 @@ class ComputeRules(MatrixOp):
         return self.res.is_shaped_like(self.opC) & (self.res.element == self.opC.element)
 
 
-class ElementwiseRules(MatrixOp):
+class ElementwiseRules(Op):
     opType = EnumAttr()
     args: Operand[Matrices]
     res: Result[Matrices]
@@ -69,17 +61,17 @@ class ElementwiseRules(MatrixOp):
 
     @rule(DIALECT("elementwise"))
     def operand_count(self) -> Term:
-        """Negation and extension take one matrix, and the other operations two."""
+        """Negation and conversion take one matrix, and the other operations two."""
         return self.args.count == choose(self.opType.one_of(*ONE_OPERAND), 1, 2)
 
     @rule(DIALECT("elementwise"))
     def result_is_like_the_operands(self) -> Term:
-        """The result has the operands' type, but for the elements of an extension."""
-        same_elements = implies(self.opType != "extf", self.res.element == self.args.element)
+        """The result has the operands' type, but for the elements of a conversion."""
+        same_elements = implies(~self.opType.one_of(*CONVERSIONS), self.res.element == self.args.element)
         return self.res.is_shaped_like(self.args) & same_elements
 
 
-class ConstantRules(MatrixOp):
+class ConstantRules(Op):
     value: Operand[OneOf]
     res: Result[Matrices]
 

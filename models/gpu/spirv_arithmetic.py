@@ -13,12 +13,12 @@ from formal.lang import (
     flag,
     implies,
     lowering,
-    may_reject,
     meaning,
     rule,
 )
+from formal.models.cases import is_case
 from formal.models.gpu.matrix import ELEMENTS
-from formal.models.gpu.rules import DIALECT, ComputeRules, ConstantRules, ElementwiseRules
+from formal.models.gpu.rules import CONVERSIONS, DIALECT, ComputeRules, ConstantRules, ElementwiseRules
 from formal.models.gpu.to_spirv import Cooperative, ToSpirv
 from formal.models.spirv import arithmetic
 from formal.models.spirv.citations import CORE
@@ -33,7 +33,6 @@ ON_FLOATS: dict[str, type[Op]] = {
     "mulf": arithmetic.FMul,
     "divf": arithmetic.FDiv,
     "negatef": arithmetic.FNegate,
-    "extf": FConvert,
 }
 ON_INTEGERS: dict[str, type[Op]] = {
     "addi": arithmetic.IAdd,
@@ -64,11 +63,6 @@ class Compute(ToSpirv, ComputeRules):
     def elements_are_of_one_kind(self) -> Term:
         """Whether floats combine with integers is for the client API to say."""
         return all_of(is_float(matrix.element) == is_float(self.opC.element) for matrix in (self.opA, self.opB))
-
-    @may_reject
-    def mixed_multiplicands(self) -> Term:
-        """The op need not multiply matrices of two types."""
-        return self.opB.element != self.opA.element
 
     @lowering
     def spirv_op(self) -> LowerOp:
@@ -104,6 +98,12 @@ class Elementwise(ToSpirv, ElementwiseRules):
         wider = is_float(self.res.element) & (width(self.res.element) > width(self.args.element))
         return implies(self.opType == "extf", wider)
 
+    @rule(DIALECT("elementwise"))
+    def truncation_narrows(self) -> Term:
+        """truncf gives narrower floats."""
+        narrower = is_float(self.res.element) & (width(self.res.element) < width(self.args.element))
+        return implies(is_case(self.opType, "truncf"), narrower)
+
     @rule(CORE("OpUDiv"))
     def divu_takes_no_signed_type(self) -> Term:
         """Unsigned division takes integers whose signedness is 0."""
@@ -111,8 +111,9 @@ class Elementwise(ToSpirv, ElementwiseRules):
 
     @lowering
     def spirv_op(self) -> LowerOp:
+        arithmetic_ops = {op: self.opType == operation for operation, op in (ON_FLOATS | ON_INTEGERS).items()}
         return LowerOp(
-            {op: self.opType == operation for operation, op in (ON_FLOATS | ON_INTEGERS).items()},
+            arithmetic_ops | {FConvert: self.opType.one_of(*CONVERSIONS)},
             self.args.lowered("operand", "operand1", "operand2") | self.res.lowered("result"),
             (self.args, *self.res.lowered_type),
         )

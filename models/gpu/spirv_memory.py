@@ -81,7 +81,7 @@ class Access(ToSpirv):
 
     @may_reject
     def wide_strides(self) -> Term:
-        """SPIR-V has 64-bit strides, but a target need not."""
+        """The op has one verifier for all targets, and the model of its lowering to NVVM has that refuse these."""
         return self.leadDimension >= 2**31
 
 
@@ -117,7 +117,7 @@ class StoreMatrix(Access):
 
     @may_reject
     def multiplicands(self) -> Term:
-        """Other targets store only accumulators, and the verifier knows no target."""
+        """The op has one verifier for all targets, and the model of its lowering to NVVM has that refuse these."""
         return self.src.use != "COp"
 
     @lowering

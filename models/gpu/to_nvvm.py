@@ -2,9 +2,8 @@
 
 from functools import cached_property
 
-from formal.lang import UNDEFINED, Scope, Term, among, lookup
+from formal.lang import UNDEFINED, Op, Scope, Term, among, lookup
 from formal.models.gpu.matrix import Matrices
-from formal.models.gpu.rules import MatrixOp
 from formal.models.nvvm.wmma import FRAGMENTS
 
 MATRICES = {"COp": "c", "AOp": "a", "BOp": "b"}
@@ -50,6 +49,6 @@ class Fragment(Matrices):
         }
 
 
-class ToNvvm(MatrixOp):
+class ToNvvm(Op):
     pipeline = "gpu-nvvm"
     sample = 100

@@ -1,8 +1,7 @@
 """What the lowerings to SPIR-V share: the KHR cooperative matrix that a matrix becomes."""
 
-from formal.lang import Like, Term, lift
+from formal.lang import Like, Op, Term, lift
 from formal.models.gpu.matrix import Matrices
-from formal.models.gpu.rules import MatrixOp
 from formal.models.spirv.matrix import LARGEST_DIMENSION
 from formal.models.spirv.multiply import MulAdd
 
@@ -27,7 +26,7 @@ class Cooperative(Matrices):
         return lift("coopmatrix"), self.rows, self.columns, element, lift("Subgroup"), self.use.mapped(USES)
 
 
-class ToSpirv(MatrixOp):
+class ToSpirv(Op):
     pipeline = "gpu-spirv"
     # A release without it lowers to the NV extension.
     needs = (MulAdd.name,)

@@ -18,11 +18,11 @@ from formal.lang import (
     Vector,
     all_of,
     among,
+    assumes,
     choose,
     derive,
     implies,
     lowering,
-    may_reject,
     meaning,
     rule,
     size,
@@ -111,9 +111,12 @@ class VectorMma(Op):
         """The shape is one of those listed for the multiplicands' type."""
         return implies(self.has_multiplicand, among(self.variant, WARP_SHAPES))
 
-    @rule(PTX("mma"))
-    def f32_needs_tf32(self) -> Term:
-        """There is no f32 multiplication, so f32 multiplicands need tf32Enabled."""
+    @assumes
+    def f32_has_its_precision(self) -> Term:
+        """f32 without tf32Enabled is a valid intermediate state, which has no instruction.
+
+        `--convert-vector-to-gpu` emits it, and the patterns that choose a precision set the attribute later.
+        """
         return implies(self.matrixA.element == "f32", self.tf32Enabled)
 
     @rule(DIALECT)
@@ -160,12 +163,6 @@ class VectorMma(Op):
     def d_has_the_shape_of_c(self) -> Term:
         """The result is a fragment like C."""
         return (self.res.rows == self.matrixC.rows) & (self.res.columns == self.matrixC.columns) & (self.res.rank == 2)
-
-    @may_reject
-    def types_that_the_op_does_not_promise(self) -> Term:
-        """The op need not take 8-bit floats, nor integers that carry a sign."""
-        signed = self.matrixA.element.one_of("si8", "ui8", "si4", "ui4") | (self.matrixC.element == "si32")
-        return signed | (self.kind == "fp8")
 
     @property
     def saturates(self) -> Term:

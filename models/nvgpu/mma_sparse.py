@@ -26,7 +26,7 @@ from formal.models.nvvm.mma_sparse import (
     SPARSE,
     SPARSE_CITATIONS,
     STORAGE,
-    least_sparse_target,
+    minimum_sparse_target,
     selects_threads,
 )
 
@@ -71,4 +71,4 @@ class NvgpuMmaSpSync(VectorMma):
 
     @target
     def least_target(self) -> Term:
-        return least_sparse_target(self.kind)
+        return minimum_sparse_target(self.kind)

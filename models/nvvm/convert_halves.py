@@ -7,28 +7,30 @@ from formal.lang import (
     EnumAttr,
     Instruction,
     OneOf,
-    Op,
     Operand,
     Result,
     Term,
     dotted,
     first,
     flag,
+    implies,
     lowering,
     rule,
     sm,
     target,
 )
-from formal.models.nvvm.convert_packed import BF16X2, CVT, STOCHASTIC
+from formal.models.nvvm.convert_modifiers import CVT, STOCHASTIC, PositiveZero, Saturating
+from formal.models.nvvm.convert_packed import BF16X2
 from formal.models.nvvm.fragments import F16X2
+from formal.models.nvvm.targets import SM_107_FAMILY
 
 
-class F32x2ToHalves(Op):
+class F32x2ToHalves(Saturating):
     packed: ClassVar[str]
 
     rnd = EnumAttr()
-    sat = EnumAttr()
     relu = BoolAttr()
+    pzo = PositiveZero()
     src_hi = Operand(OneOf("f32"))
     src_lo = Operand(OneOf("f32"))
     random_bits = Operand(OneOf(None, "i32"))
@@ -44,21 +46,27 @@ class F32x2ToHalves(Op):
         """Stochastic rounding takes random bits, and no other does."""
         return self.random_bits.present == (self.rnd == "rs")
 
+    @rule(CVT)
+    def pzo_needs_rn_or_rz(self) -> Term:
+        """pzo does not combine with stochastic rounding."""
+        return implies(self.pzo.is_set, self.rnd != "rs")
+
     @lowering
     def intrinsic(self) -> Instruction:
-        modifiers = self.rnd, flag(self.relu, "relu"), flag(self.sat == "satfinite", "satfinite")
+        modifiers = self.rnd, flag(self.relu, "relu"), self.satfinite
         return Instruction(
             dotted(f"llvm.nvvm.ff2{self.packed}", *modifiers),
-            operands=(self.src_hi, self.src_lo, self.random_bits),
+            operands=(self.src_hi, self.src_lo, self.random_bits, self.pzo.operand(self.rnd != "rs")),
             result=self.dst,
-            assembly=dotted("cvt", *modifiers, self.packed, "f32"),
+            assembly=dotted("cvt", *modifiers, self.pzo.modifier, self.packed, "f32"),
         )
 
     @target
     def least_target(self) -> Term:
         return first(
             (self.rnd == "rs", STOCHASTIC),
-            (self.sat == "satfinite", sm(80, ptx="8.1")),
+            (self.pzo.is_set, SM_107_FAMILY),
+            (self.saturates, sm(80, ptx="8.1")),
             otherwise=sm(80, ptx="7.0"),
         )
 

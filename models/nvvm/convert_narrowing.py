@@ -9,6 +9,7 @@ from formal.lang import (
     Operand,
     Result,
     Term,
+    Types,
     choose,
     dotted,
     flag,
@@ -19,20 +20,14 @@ from formal.lang import (
     rule,
     target,
 )
-from formal.models.nvvm.convert_packed import (
-    BF16X2,
-    BYTES,
-    CVT,
-    FOUR_BYTES,
-    FP4,
-    FP6,
-    FP8,
-    SCALE,
-    STOCHASTIC,
-    PackedConversion,
-)
+from formal.models.nvvm.convert_modifiers import CVT, STOCHASTIC, PositiveZero, Saturating
+from formal.models.nvvm.convert_packed import BF16X2, BYTES, FOUR_BYTES, FP4, FP6, FP8, SCALE, PackedConversion
 from formal.models.nvvm.formats import FormatAttr
 from formal.models.nvvm.fragments import F16X2
+from formal.models.nvvm.targets import SM_107_FAMILY, blackwell_families
+
+# The end of a family. The forms that divide by a scale factor are not modelled.
+UNSCALED = r"\.(?!.*scale\.n1).*"
 
 
 class Narrowing(PackedConversion):
@@ -43,71 +38,126 @@ class Narrowing(PackedConversion):
         return self.dstTy
 
 
-class F32x2ToF8x2(Narrowing):
-    """Round two f32 to a pair of 8-bit floats or scale factors."""
-
-    name = "nvvm.convert.f32x2.to.f8x2"
-    family = r"llvm\.nvvm\.ff\.to\.(e4m3|e5m2|ue8m0)x2\..*"
-    formats = FP8 + SCALE
+class PairNarrowing(Narrowing):
+    """A conversion to two narrow floats. An op that has no rounding mode rounds to nearest."""
 
     rnd = EnumAttr()
-    sat = EnumAttr()
     relu = BoolAttr()
-    a = Operand(OneOf("f32"))
-    b = Operand(OneOf("f32"))
+    pzo = PositiveZero()
     dst = Result(OneOf("i16", BYTES))
+
+    @property
+    def rounding(self) -> Term:
+        return choose(self.rnd.given, self.rnd, "rn")
+
+    @property
+    def is_scale(self) -> Term:
+        return self.format == "ue8m0"
+
+    @property
+    def satfinite(self) -> Like:
+        return "satfinite"
 
     @rule(CVT)
     def rounding_suits_format(self) -> Term:
-        """e4m3 and e5m2 round to nearest (rn); ue8m0 rounds toward zero (rz) or up (rp)."""
-        return choose(self.format == "ue8m0", self.rnd.one_of("rz", "rp"), self.rnd == "rn")
+        """The floats round to nearest (rn) or toward zero (rz); ue8m0 rounds toward zero or up (rp)."""
+        suits = choose(self.is_scale, self.rnd.one_of("rz", "rp"), self.rnd.one_of("rn", "rz"))
+        return implies(self.rnd.given, suits)
+
+    def instruction(self, intrinsic: str, named_satfinite: Like, source: str, *operands: Types) -> Instruction:
+        """Some intrinsics' names leave out a satfinite that the instruction always has."""
+        relu = flag(self.relu, "relu")
+        return Instruction(
+            dotted(intrinsic, self.pair, self.rounding, relu, named_satfinite),
+            operands=(*operands, self.pzo.operand(~self.is_scale)),
+            result=passed_as(self.dst, "i16"),
+            assembly=dotted("cvt", self.rounding, self.satfinite, relu, self.pzo.modifier, self.pair, source),
+        )
+
+    @target
+    def least_target(self) -> Like:
+        needs_sm_107 = self.pzo.is_set | ((self.rounding == "rz") & ~self.is_scale)
+        return choose(needs_sm_107, SM_107_FAMILY, self.format_targets)
+
+
+class ToFp8OrScale(Saturating, PairNarrowing):
+    formats = FP8 + SCALE
 
     @rule(CVT)
     def fp8_saturates(self) -> Term:
         """e4m3 and e5m2 need satfinite."""
-        return implies(self.format.one_of(*FP8), self.sat == "satfinite")
+        return implies(self.is_fp8, self.saturates)
 
     @rule(CVT)
     def relu_needs_a_sign(self) -> Term:
         """relu does not apply to ue8m0."""
-        return implies(self.relu, self.format != "ue8m0")
+        return implies(self.relu, ~self.is_scale)
 
-    @lowering
-    def intrinsic(self) -> Instruction:
-        """An intrinsic's name leaves out the satfinite that e4m3 and e5m2 always have."""
-        relu, saturates = flag(self.relu, "relu"), self.sat == "satfinite"
-        return Instruction(
-            dotted(
-                "llvm.nvvm.ff.to", self.pair, self.rnd, relu, flag(saturates & (self.format == "ue8m0"), "satfinite")
-            ),
-            operands=(self.a, self.b),
-            result=passed_as(self.dst, "i16"),
-            assembly=dotted("cvt", self.rnd, flag(saturates, "satfinite"), relu, self.pair, "f32"),
-        )
+    @rule(CVT)
+    def pzo_needs_a_sign(self) -> Term:
+        """pzo does not apply to ue8m0."""
+        return implies(self.pzo.is_set, ~self.is_scale)
 
 
-class F32x2ToSubByte(Narrowing):
-    relu = BoolAttr()
+class F32x2ToF8x2(ToFp8OrScale):
+    """Round two f32 to a pair of 8-bit floats or scale factors."""
+
+    name = "nvvm.convert.f32x2.to.f8x2"
+    family = rf"llvm\.nvvm\.ff\.to\.(e4m3|e5m2|ue8m0)x2{UNSCALED}"
+
     a = Operand(OneOf("f32"))
     b = Operand(OneOf("f32"))
-    dst = Result(OneOf("i16", BYTES))
 
     @lowering
     def intrinsic(self) -> Instruction:
-        modifiers = "rn", flag(self.relu, "relu"), "satfinite"
-        return Instruction(
-            dotted("llvm.nvvm.ff.to", self.pair, *modifiers),
-            operands=(self.a, self.b),
-            result=passed_as(self.dst, "i16"),
-            assembly=dotted("cvt", *modifiers, self.pair, "f32"),
-        )
+        return self.instruction("llvm.nvvm.ff.to", choose(self.is_scale, self.satfinite), "f32", self.a, self.b)
+
+
+class BF16x2ToF8x2(ToFp8OrScale):
+    """Round a pair of bf16 to a pair of 8-bit floats or scale factors."""
+
+    name = "nvvm.convert.bf16x2.to.f8x2"
+    family = rf"llvm\.nvvm\.bf16x2\.to\.(e4m3|e5m2|ue8m0)x2{UNSCALED}"
+
+    src = Operand(OneOf(BF16X2), earlier_names=("a",))
+
+    @property
+    def format_targets(self) -> Term:
+        return choose(self.is_fp8, blackwell_families("9.1"), super().format_targets)
+
+    @lowering
+    def intrinsic(self) -> Instruction:
+        return self.instruction("llvm.nvvm.bf16x2.to", self.satfinite, "bf16x2", self.src)
+
+
+class F16x2ToF8x2(PairNarrowing):
+    """Round a pair of f16 to a pair of 8-bit floats."""
+
+    name = "nvvm.convert.f16x2.to.f8x2"
+    family = rf"llvm\.nvvm\.f16x2\.to\.(e4m3|e5m2)x2{UNSCALED}"
+    formats = FP8
+
+    a = Operand(OneOf(F16X2))
+
+    @lowering
+    def intrinsic(self) -> Instruction:
+        return self.instruction("llvm.nvvm.f16x2.to", None, "f16x2", self.a)
+
+
+class F32x2ToSubByte(PairNarrowing):
+    a = Operand(OneOf("f32"))
+    b = Operand(OneOf("f32"))
+
+    @lowering
+    def intrinsic(self) -> Instruction:
+        return self.instruction("llvm.nvvm.ff.to", self.satfinite, "f32", self.a, self.b)
 
 
 class F32x2ToF6x2(F32x2ToSubByte):
     """Round two f32 to a pair of 6-bit floats."""
 
     name = "nvvm.convert.f32x2.to.f6x2"
-    family = r"llvm\.nvvm\.ff\.to\.(e2m3|e3m2)x2\..*"
+    family = rf"llvm\.nvvm\.ff\.to\.(e2m3|e3m2)x2{UNSCALED}"
     formats = FP6
 
 
@@ -115,60 +165,10 @@ class F32x2ToF4x2(F32x2ToSubByte):
     """Round two f32 to a pair of 4-bit floats."""
 
     name = "nvvm.convert.f32x2.to.f4x2"
-    family = r"llvm\.nvvm\.ff\.to\.e2m1x2\..*"
+    family = rf"llvm\.nvvm\.ff\.to\.e2m1x2{UNSCALED}"
     formats = FP4
 
     dst = Result(OneOf("i8"))
-
-
-class F16x2ToF8x2(Narrowing):
-    """Round a pair of f16 to a pair of 8-bit floats."""
-
-    name = "nvvm.convert.f16x2.to.f8x2"
-    family = r"llvm\.nvvm\.f16x2\.to\.(e4m3|e5m2)x2\..*"
-    formats = FP8
-
-    relu = BoolAttr()
-    a = Operand(OneOf(F16X2))
-    dst = Result(OneOf("i16", BYTES))
-
-    @lowering
-    def intrinsic(self) -> Instruction:
-        relu = flag(self.relu, "relu")
-        return Instruction(
-            dotted("llvm.nvvm.f16x2.to", self.pair, "rn", relu),
-            operands=(self.a,),
-            result=passed_as(self.dst, "i16"),
-            assembly=dotted("cvt.rn.satfinite", relu, self.pair, "f16x2"),
-        )
-
-
-class BF16x2ToF8x2(Narrowing):
-    """Round a pair of bf16 to a pair of scale factors."""
-
-    name = "nvvm.convert.bf16x2.to.f8x2"
-    family = r"llvm\.nvvm\.bf16x2\.to\.ue8m0x2\..*"
-    formats = SCALE
-
-    rnd = EnumAttr()
-    sat = EnumAttr()
-    a = Operand(OneOf(BF16X2))
-    dst = Result(OneOf("i16", BYTES))
-
-    @rule(CVT)
-    def rounding_is_supported(self) -> Term:
-        """ue8m0 rounds toward zero (rz) or up (rp)."""
-        return self.rnd.one_of("rz", "rp")
-
-    @lowering
-    def intrinsic(self) -> Instruction:
-        modifiers = self.rnd, flag(self.sat == "satfinite", "satfinite")
-        return Instruction(
-            dotted("llvm.nvvm.bf16x2.to", self.pair, *modifiers),
-            operands=(self.a,),
-            result=passed_as(self.dst, "i16"),
-            assembly=dotted("cvt", *modifiers, self.pair, "bf16x2"),
-        )
 
 
 class F32x4Narrowing(Narrowing):

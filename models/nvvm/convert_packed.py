@@ -3,24 +3,25 @@
 from typing import ClassVar
 
 from formal.lang import (
-    PTX,
     Like,
     Name,
     Op,
     Term,
     choose,
+    either,
     joined,
     rule,
     sm,
     target,
 )
+from formal.models.nvvm.convert_modifiers import CVT
 from formal.models.nvvm.formats import FormatAttr
+from formal.models.nvvm.targets import BLACKWELL
 
 FP8, FP6, FP4, SCALE = ("e4m3", "e5m2"), ("e2m3", "e3m2"), ("e2m1",), ("ue8m0",)
 
 BF16X2, BYTES, FOUR_BYTES = "vector<2xbf16>", "vector<2xi8>", "vector<4xi8>"
-STOCHASTIC = sm("100a", ptx="8.7")
-CVT = PTX("cvt")
+FP8_TARGETS = either(sm(89, ptx="8.1"), sm(90, ptx="7.8"))
 
 
 class PackedConversion(Op):
@@ -40,6 +41,15 @@ class PackedConversion(Op):
     def pair(self) -> Name:
         return joined(self.format, "x2")
 
+    @property
+    def is_fp8(self) -> Term:
+        return self.format.one_of(*FP8)
+
+    @property
+    def format_targets(self) -> Term:
+        """The targets that have the format at all."""
+        return choose(self.is_fp8, FP8_TARGETS, BLACKWELL)
+
     @rule(CVT)
     def format_is_supported(self) -> Term:
         """The narrow type is one that this form of cvt lists."""
@@ -47,4 +57,4 @@ class PackedConversion(Op):
 
     @target
     def least_target(self) -> Like:
-        return choose(self.format.one_of(*FP8), sm(89, ptx="8.1"), sm("100a", ptx="8.6"))
+        return self.format_targets

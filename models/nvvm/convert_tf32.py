@@ -6,7 +6,6 @@ from formal.lang import (
     EnumAttr,
     Instruction,
     OneOf,
-    Op,
     Operand,
     Result,
     Term,
@@ -19,9 +18,10 @@ from formal.lang import (
     sm,
     target,
 )
+from formal.models.nvvm.convert_modifiers import Saturating
 
 
-class FloatToTf32(Op):
+class FloatToTf32(Saturating):
     """Round an f32 to tf32."""
 
     name = "nvvm.convert.float.to.tf32"
@@ -29,7 +29,6 @@ class FloatToTf32(Op):
     family = r"llvm\.nvvm\.f2tf32\..*"
 
     rnd = EnumAttr()
-    sat = EnumAttr()
     relu = BoolAttr()
     src = Operand(OneOf("f32"))
     res = Result(OneOf("i32"))
@@ -44,13 +43,9 @@ class FloatToTf32(Op):
         """relu does not combine with rna."""
         return implies(self.relu, self.rnd != "rna")
 
-    @property
-    def saturates(self) -> Term:
-        return self.sat == "satfinite"
-
     @lowering
     def intrinsic(self) -> Instruction:
-        modifiers = (self.rnd, flag(self.relu, "relu"), flag(self.saturates, "satfinite"))
+        modifiers = (self.rnd, flag(self.relu, "relu"), self.satfinite)
         return Instruction(
             dotted("llvm.nvvm.f2tf32", *modifiers),
             operands=(self.src,),

@@ -1,9 +1,28 @@
 """`cvt` from packed 8-bit, 6-bit and 4-bit floats."""
 
-from formal.lang import BoolAttr, Instruction, OneOf, Operand, Result, dotted, flag, lowering, passed_as
+from formal.lang import (
+    BoolAttr,
+    Instruction,
+    OneOf,
+    Operand,
+    Result,
+    Term,
+    choose,
+    dotted,
+    flag,
+    implies,
+    lowering,
+    passed_as,
+    rule,
+    target,
+)
+from formal.models.nvvm.convert_modifiers import CVT, Saturating
 from formal.models.nvvm.convert_packed import BF16X2, BYTES, FP4, FP6, FP8, SCALE, PackedConversion
 from formal.models.nvvm.formats import FormatAttr
 from formal.models.nvvm.fragments import F16X2
+from formal.models.nvvm.targets import blackwell_families
+
+TWO_UE8M0_ONES = 0x7F7F
 
 
 class Widening(PackedConversion):
@@ -56,20 +75,35 @@ class F4x2ToF16x2(WideningToF16x2):
     src = Operand(OneOf("i8"))
 
 
-class F8x2ToBF16x2(Widening):
-    """Widen a pair of scale factors to bf16."""
+class F8x2ToBF16x2(Saturating, Widening):
+    """Widen a pair of 8-bit floats or scale factors to bf16."""
 
     name = "nvvm.convert.f8x2.to.bf16x2"
-    family = r"llvm\.nvvm\.ue8m0x2\.to\.bf16x2.*"
-    formats = SCALE
+    family = r"llvm\.nvvm\.(e4m3|e5m2|ue8m0)x2\.to\.bf16x2.*"
+    formats = FP8 + SCALE
 
+    relu = BoolAttr()
+    scaleFactor = Operand(OneOf(None, "i16"))
     dst = Result(OneOf(BF16X2))
+
+    @rule(CVT)
+    def ue8m0_takes_no_modifier(self) -> Term:
+        """relu, satfinite and scale factors do not apply to ue8m0."""
+        return implies(self.format == "ue8m0", ~self.relu & ~self.saturates & ~self.scaleFactor.present)
 
     @lowering
     def intrinsic(self) -> Instruction:
+        """The intrinsics for e4m3 and e5m2 always scale, by one if the op has no scale factors."""
+        modifiers = flag(self.relu, "relu"), self.satfinite
+        rounding, scaled = flag(self.is_fp8, "rn"), flag(self.is_fp8, "scale.n2.ue8m0")
+        unscaled = choose(self.is_fp8 & ~self.scaleFactor.present, TWO_UE8M0_ONES)
         return Instruction(
-            dotted("llvm.nvvm", self.pair, "to.bf16x2"),
-            operands=(passed_as(self.src, "i16"),),
+            dotted("llvm.nvvm", self.pair, "to.bf16x2", rounding, *modifiers, scaled),
+            operands=(passed_as(self.src, "i16"), self.scaleFactor, unscaled),
             result=self.dst,
-            assembly=dotted("cvt.rn.bf16x2", self.pair),
+            assembly=dotted("cvt.rn", *modifiers, flag(self.is_fp8, "scaled::n2::ue8m0"), "bf16x2", self.pair),
         )
+
+    @target
+    def least_target(self) -> Term:
+        return choose(self.is_fp8, blackwell_families("9.2"), self.format_targets)

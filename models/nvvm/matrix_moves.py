@@ -21,6 +21,8 @@ from formal.lang import (
     choose,
     derive,
     dotted,
+    either,
+    first,
     flag,
     implies,
     joined,
@@ -34,10 +36,11 @@ from formal.lang import (
 )
 from formal.models.nvvm.fragments import F16X2, Loaded
 from formal.models.nvvm.pointers import ANY_POINTER, GENERIC, SHARED, STATE_SPACES
+from formal.models.nvvm.targets import BLACKWELL, blackwell_families
 
 _PADDED = ("b8x16.b6x16_p32", "b8x16.b4x16_p64")
 # (m, n, element type)
-LOADS = [(8, 8, "b16"), (16, 16, "b8"), *((m, 16, element) for m in (8, 16) for element in _PADDED)]
+LOADS = [(8, 8, "b16"), (16, 16, "b8"), (8, 16, "s8.s4"), *((m, 16, element) for m in (8, 16) for element in _PADDED)]
 STORES = [(8, 8, "b16"), (16, 8, "b8")]
 
 
@@ -78,9 +81,6 @@ class MatrixMove(Op):
     def space(self) -> Term:
         return self.ptr.type.mapped(STATE_SPACES)
 
-    def floor(self, of_b16: str) -> Term:
-        return choose(self.variant[2] == "b16", of_b16, sm("100a", ptx="8.6"))
-
 
 class LdMatrix(MatrixMove):
     """Load one, two or four matrices from shared memory."""
@@ -98,7 +98,7 @@ class LdMatrix(MatrixMove):
 
     @rule(PTX("ldmatrix"))
     def shape_suits_type(self) -> Term:
-        """m8n8 holds b16, m16n16 holds b8, and m8n16 and m16n16 hold padded 6-bit or 4-bit data."""
+        """m8n8 holds b16, m16n16 holds b8, m8n16 holds s4, and the last two hold padded 6-bit or 4-bit data."""
         return among(self.variant, LOADS)
 
     @rule(PTX("ldmatrix"))
@@ -138,7 +138,12 @@ class LdMatrix(MatrixMove):
 
     @target
     def least_target(self) -> Term:
-        return self.floor(sm(75, ptx="6.5"))
+        element = self.variant[2]
+        return first(
+            (element == "b16", sm(75, ptx="6.5")),
+            (element == "s8.s4", either(sm("90a", ptx="9.4"), blackwell_families("9.4"))),
+            otherwise=BLACKWELL,
+        )
 
 
 class StMatrix(MatrixMove):
@@ -180,4 +185,4 @@ class StMatrix(MatrixMove):
 
     @target
     def least_target(self) -> Term:
-        return self.floor(sm(90, ptx="7.8"))
+        return choose(self.variant[2] == "b16", sm(90, ptx="7.8"), BLACKWELL)

@@ -25,7 +25,7 @@ from formal.lang import (
 from formal.models.nvvm.fragments import WARP, kind_of, pairs
 from formal.models.nvvm.warp_mma import WarpMma
 
-# (kind of multiplicand, m, n, k): the least target.
+# (kind of multiplicand, m, n, k): the minimum target.
 SHAPES = {
     ("f16", 8, 8, 4): sm(70, ptx="6.4"),
     ("f16", 16, 8, 8): sm(75, ptx="6.5"),
@@ -92,7 +92,12 @@ class MmaSync(WarpMma):
 
     @cached_property
     def saturates(self) -> Term:
-        return self.intOverflowBehavior == "satfinite"
+        return self.saturates_by(self.intOverflowBehavior)
+
+    @cached_property
+    def bit_operation(self) -> Term:
+        """The op's description makes xor_popc the default for b1."""
+        return choose(~self.b1Op.given & (self.kind == "b1"), "xor_popc", self.b1Op).mapped(BIT_OPERATIONS)
 
     @rule(PTX("mma"))
     def a_type_is_a_multiplicand(self) -> Term:
@@ -126,17 +131,14 @@ class MmaSync(WarpMma):
 
     @rule(PTX("mma"))
     def d_type_is_c_type(self) -> Term:
-        """D has the type of C, except that f16 m8n8k4 can widen f16 to f32.
-
-        Earlier editions of the ISA said so only of m16n8k8; ptxas refuses mixed types in the larger shapes too.
-        """
+        """D has the type of C, except that f16 m8n8k4 can widen f16 to f32."""
         widens = self.by_quad_pairs & (self.c_type == "f16") & (self.d_type == "f32")
         return implies(~widens, self.res.element == self.operandC.element)
 
     @rule(PTX("mma"))
     def b1_has_an_operation(self) -> Term:
-        """A single-bit multiplication names its operation, xor_popc or and_popc."""
-        return implies(self.kind == "b1", self.b1Op.one_of(*BIT_OPERATIONS))
+        """A single-bit multiplication is by xor_popc, the default, or by and_popc."""
+        return implies(self.kind == "b1", self.bit_operation.given)
 
     @rule(PTX("mma"))
     def b1op_needs_b1(self) -> Term:
@@ -150,7 +152,7 @@ class MmaSync(WarpMma):
 
     @lowering
     def intrinsic(self) -> Instruction:
-        operation = self.b1Op.mapped(BIT_OPERATIONS)
+        operation = self.bit_operation
         form = dotted(
             self.shape_name,
             self.layoutA,
@@ -166,9 +168,9 @@ class MmaSync(WarpMma):
 
     @meaning
     def synonyms(self) -> dict[str, Like]:
-        """No modifier means what the neutral one does."""
+        """No attribute means what the default does."""
         return {
-            "b1Op": self.b1Op.mapped(BIT_OPERATIONS),
+            "b1Op": self.bit_operation,
             "intOverflowBehavior": self.saturates,
         }
 

@@ -17,6 +17,8 @@ from formal.lang import (
     among,
     choose,
     dotted,
+    either,
+    first,
     implies,
     lowering,
     rule,
@@ -25,6 +27,7 @@ from formal.lang import (
 )
 from formal.models.nvvm.fragments import COUNTS, NARROW_FLOATS, PLAIN_REGISTERS, pairs
 from formal.models.nvvm.mma_sparse import SPARSE, SparseMma
+from formal.models.nvvm.targets import SM_120_FAMILY
 from formal.models.nvvm.warp_mma import WideMma
 
 # Kind: the types of A and B.
@@ -35,6 +38,7 @@ SCALINGS = [
     ("mxf8f6f4", "ue8m0", "x1"),
     ("mxf4", "ue8m0", "x2"),
     ("mxf4nvf4", "ue8m0", "x2"),
+    ("mxf4nvf4", "ue8m0", "x4"),
     ("mxf4nvf4", "ue4m3", "x4"),
 ]
 VECTOR_SIZES = {"x1": 1, "x2": 2, "x4": 4}
@@ -120,9 +124,9 @@ class BlockScaled(WideMma):
             assembly=dotted(opcode, form, kind_qualifier, "block_scale", size_qualifier, *types),
         )
 
-    @target
-    def least_target(self) -> Like:
-        return sm("120a", ptx="8.7")
+    @property
+    def has_four_ue8m0(self) -> Term:
+        return (self.blockScaleFormat == "ue8m0") & (self.scaleVecSize == "x4")
 
 
 class MmaBlockScale(BlockScaled):
@@ -134,6 +138,10 @@ class MmaBlockScale(BlockScaled):
     @lowering
     def intrinsic(self) -> Instruction:
         return self.instruction("llvm.nvvm.mma", "mma.sync.aligned")
+
+    @target
+    def least_target(self) -> Term:
+        return choose(self.has_four_ue8m0, sm("120f", ptx="9.1"), SM_120_FAMILY)
 
 
 class MmaSpBlockScale(BlockScaled, SparseMma):
@@ -151,3 +159,12 @@ class MmaSpBlockScale(BlockScaled, SparseMma):
     def intrinsic(self) -> Instruction:
         sparsity = self.sparseMetadata, self.sparsitySelector.value
         return self.instruction("llvm.nvvm.mma.sp.ordered.metadata", self.opcode, *sparsity)
+
+    @target
+    def least_target(self) -> Term:
+        """The two kinds of 4-bit floats are no feature of the family."""
+        return first(
+            (self.kind == "mxf8f6f4", SM_120_FAMILY),
+            (self.has_four_ue8m0, either(sm("120a", ptx="9.1"), sm("121a", ptx="9.1"))),
+            otherwise=either(sm("120a", ptx="8.7"), sm("121a", ptx="8.8")),
+        )

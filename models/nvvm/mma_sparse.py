@@ -25,6 +25,7 @@ from formal.lang import (
     target,
 )
 from formal.models.nvvm.fragments import NARROW_FLOATS, kind_of, pairs
+from formal.models.nvvm.targets import SM_120_FAMILY
 from formal.models.nvvm.warp_mma import FRAGMENTS, WideMma
 
 # (kind of multiplicand, m, n, k): how many values the sparsity selector can take.
@@ -68,7 +69,7 @@ def selects_threads(selector: Term, variant: tuple[Term, ...]) -> Term:
     return selector.between(0, 3) & (selector < lookup(variant, SHAPES, 1))
 
 
-def least_sparse_target(kind: Term) -> Term:
+def minimum_sparse_target(kind: Term) -> Term:
     return choose(kind == "fp8", sm(89, ptx="8.4"), sm(80, ptx="7.1"))
 
 
@@ -124,7 +125,7 @@ class MmaSpSync(SparseMma):
 
     @cached_property
     def saturates(self) -> Term:
-        return self.intOverflowBehavior == "satfinite"
+        return self.saturates_by(self.intOverflowBehavior)
 
     @rule(SPARSE)
     def a_type_is_a_multiplicand(self) -> Term:
@@ -146,16 +147,14 @@ class MmaSpSync(SparseMma):
     def c_type_suits_multiplicands(self) -> Term:
         """C is s32 for integers and f32 for floats; f16 too for f16 and with f8f6f4.
 
-        On sm_120a ptxas also takes f16 for e4m3 and e5m2 with no kind, which the ISA's syntax does not list.
+        With ordered metadata on sm_120a, ptxas also takes f16 for e4m3 and e5m2 with no kind,
+        which the ISA's syntax does not list.
         """
         return implies(self.has_multiplicand, among((self.kind, self.c_type), ACCUMULATES_IN))
 
     @rule(SPARSE)
     def d_type_is_c_type(self) -> Term:
-        """D has the type of C.
-
-        The ISA says so of m16n8k16 and m16n8k32; ptxas refuses mixed types in m16n8k64 too.
-        """
+        """D has the type of C."""
         return self.res.element == self.operandC.element
 
     @rule(SPARSE)
@@ -186,14 +185,14 @@ class MmaSpSync(SparseMma):
 
     @meaning
     def synonyms(self) -> dict[str, Like]:
-        """Without satfinite, the accumulator wraps."""
+        """No attribute means what the default does."""
         return {"intOverflowBehavior": self.saturates}
 
     @target
     def least_target(self) -> Term:
         return first(
-            (self.kind_.given, sm("120a", ptx="8.7")),
+            (self.kind_.given, SM_120_FAMILY),
             (self.orderedMetadata & (self.kind == "fp8"), sm(89, ptx="8.5")),
             (self.orderedMetadata, sm(80, ptx="8.5")),
-            otherwise=least_sparse_target(self.kind),
+            otherwise=minimum_sparse_target(self.kind),
         )

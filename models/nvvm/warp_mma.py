@@ -117,6 +117,10 @@ class WarpMma(Op):
             choose(names_accumulators, c),
         )
 
+    def saturates_by(self, overflow: Term) -> Term:
+        """The ops' descriptions make satfinite the default for integers."""
+        return (overflow == "satfinite") | (~overflow.given & self.kind.one_of("int8", "int4"))
+
     @size
     def a_registers(self) -> Size:
         return registers(self.shape.m, self.shape.k, self.stored_as, self.threads, self.sparsity)

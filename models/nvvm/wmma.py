@@ -4,7 +4,7 @@ from formal.lang import PTX, IntAttr, Like, Name, Op, Size, Term, choose, dotted
 from formal.models.nvvm.fragments import pairs, registers, shape_name
 
 _K16 = ((16, 16, 16), (8, 32, 16), (32, 8, 16))
-# (type of A and B, m, n, k): the least target, oldest first.
+# (type of A and B, m, n, k): the minimum target, oldest first.
 SHAPES = {
     ("f16", 16, 16, 16): sm(70, ptx="6.0"),
     **{("f16", *shape): sm(70, ptx="6.1") for shape in _K16[1:]},
@@ -26,10 +26,10 @@ ACCUMULATORS = {
     **dict.fromkeys(("s8", "u8", *SUB_BYTE), ("s32",)),
 }
 ACCUMULATES_IN = pairs(ACCUMULATORS)
-# (matrix, type, m, n, k): the least target. An accumulator has that of the oldest multiplication into it.
+# (matrix, type, m, n, k): the minimum target. An accumulator has that of the oldest multiplication into it.
 FRAGMENTS = {
-    (matrix, element, m, n, k): floor
-    for (ptx_type, m, n, k), floor in reversed(SHAPES.items())
+    (matrix, element, m, n, k): minimum_target
+    for (ptx_type, m, n, k), minimum_target in reversed(SHAPES.items())
     for matrix, elements in (("a", [ptx_type]), ("b", [ptx_type]), ("c", ACCUMULATORS[ptx_type]))
     for element in elements
 }
@@ -58,14 +58,14 @@ class Wmma(Op):
         return self.m, self.n, self.k
 
     @property
-    def floor(self) -> Term:
+    def minimum_target(self) -> Term:
         raise NotImplementedError
 
     def opcode(self, start: str | Name, *qualifiers: Like) -> Name:
         """`.aligned` is implicit before PTX 6.3."""
-        aligned = ~self.floor.one_of(sm(70, ptx="6.0"), sm(70, ptx="6.1"))
+        aligned = ~self.minimum_target.one_of(sm(70, ptx="6.0"), sm(70, ptx="6.1"))
         return dotted(start, "sync", flag(aligned, "aligned"), shape_name(*self.shape), *qualifiers)
 
     @target
     def least_target(self) -> Term:
-        return self.floor
+        return self.minimum_target

@@ -44,7 +44,7 @@ class WmmaAccess(Wmma):
         return lift("c")
 
     @cached_property
-    def floor(self) -> Term:
+    def minimum_target(self) -> Term:
         return lookup((self.matrix, self.eltype, *self.shape), FRAGMENTS, UNDEFINED)
 
     @size
@@ -100,8 +100,8 @@ class WmmaLoad(WmmaAccess):
 
     @may_reject
     def other_form_of_one_register(self) -> Term:
-        """One register needs only one spelling. The op's is a struct, but for f64 it may be either."""
-        return (self.res.count == 1) & (self.res.bare | (self.eltype == "f64"))
+        """One register needs only one spelling. The op's is a bare f64, and a struct of any other."""
+        return (self.res.count == 1) & (self.res.bare != (self.eltype == "f64"))
 
     @lowering
     def intrinsic(self) -> Instruction:

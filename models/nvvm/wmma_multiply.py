@@ -7,6 +7,7 @@ from formal.lang import (
     UNDEFINED,
     EnumAttr,
     Instruction,
+    Like,
     Operand,
     Result,
     Size,
@@ -19,10 +20,11 @@ from formal.lang import (
     implies,
     lookup,
     lowering,
+    meaning,
     rule,
     size,
 )
-from formal.models.nvvm.fragments import COUNTS, PLAIN_REGISTERS, TwoRuns, register_for, shape_name
+from formal.models.nvvm.fragments import COUNTS, F16X2, PLAIN_REGISTERS, TwoRuns, register_for, shape_name
 from formal.models.nvvm.wmma import ACCUMULATES_IN, LAYOUT, SHAPES, SUB_BYTE, Wmma, fragment_registers
 
 
@@ -39,7 +41,7 @@ def operand_runs(a_type: Term, c_type: Term, m: Term, n: Term, k: Term) -> dict[
 
 
 class WmmaMma(Wmma):
-    """D = A·B + C on fragments that `wmma.load` gave. `eltypeA` is the type of A and B, `eltypeB` of C and D."""
+    """D = A·B + C on fragments that `wmma.load` gave. `eltypeA` is the type of A and B, `eltypeB` of C."""
 
     name = "nvvm.wmma.mma"
     family = r"llvm\.nvvm\.wmma\.\w+\.mma\..*"
@@ -52,8 +54,13 @@ class WmmaMma(Wmma):
     res = Result(Struct(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
 
     @cached_property
-    def floor(self) -> Term:
+    def minimum_target(self) -> Term:
         return lookup((self.eltypeA, *self.shape), SHAPES, UNDEFINED)
+
+    @cached_property
+    def d_type(self) -> Term:
+        """With f16 multiplicands D is f16 or f32 whatever C is, and only the result's registers tell which."""
+        return choose(self.eltypeA == "f16", choose(self.res.element == F16X2, "f16", "f32"), self.eltypeB)
 
     @size
     def a_registers(self) -> Size:
@@ -66,6 +73,10 @@ class WmmaMma(Wmma):
     @size
     def c_registers(self) -> Size:
         return fragment_registers("c", self.eltypeB, *self.shape)
+
+    @size
+    def d_registers(self) -> Size:
+        return fragment_registers("c", self.d_type, *self.shape)
 
     @rule(PTX("wmma.mma"))
     def shape_suits_type(self) -> Term:
@@ -95,17 +106,22 @@ class WmmaMma(Wmma):
 
     @rule(LAYOUT)
     def result_is_a_fragment(self) -> Term:
-        """D is held in registers like those of C."""
-        return self.res.all_are(register_for(self.eltypeB)) & (self.res.count == self.c_registers.count)
+        """D is a fragment of C's type; with f16 multiplicands, of f16 or f32."""
+        return self.res.all_are(register_for(self.d_type)) & (self.res.count == self.d_registers.count)
 
     @lowering
     def intrinsic(self) -> Instruction:
-        layouts, c = (self.layoutA, self.layoutB), self.eltypeB
+        layouts, c, d = (self.layoutA, self.layoutB), self.eltypeB, self.d_type
         # f16 multiplicands go unnamed, and an intrinsic names the accumulators only then.
-        a, named_c = choose(self.eltypeA != "f16", self.eltypeA), choose(self.eltypeA == "f16", c)
+        is_f16 = self.eltypeA == "f16"
+        a = choose(~is_f16, self.eltypeA)
         return Instruction(
-            dotted("llvm.nvvm.wmma", shape_name(*self.shape), "mma", *layouts, named_c, a, named_c),
+            dotted("llvm.nvvm.wmma", shape_name(*self.shape), "mma", *layouts, choose(is_f16, d), a, choose(is_f16, c)),
             operands=(self.args,),
             result=self.res,
-            assembly=self.opcode("wmma.mma", *layouts, c, a, a, c),
+            assembly=self.opcode("wmma.mma", *layouts, d, a, a, c),
         )
+
+    @meaning
+    def result_type(self) -> dict[str, Like]:
+        return {"res.element": self.d_type}

@@ -6,7 +6,7 @@ from formal.lang import Citation, Instruction, OneOf, Operand, Result, Term, imp
 from formal.models.spirv.citations import CORE, KHR, NV
 from formal.models.spirv.elements import (
     WIDTHS,
-    differ_in_sign_alone,
+    are_synonyms,
     is_float,
     is_integer,
     is_signed,
@@ -36,8 +36,8 @@ class Arithmetic(Elementwise):
 
     @may_reject
     def spelled_differently(self) -> Term:
-        """The dialect may ask for one MLIR type throughout."""
-        return differ_in_sign_alone(self.result.element, self.source.element)
+        """MLIR may keep signless and unsigned integers apart."""
+        return are_synonyms(self.result.element, self.source.element)
 
 
 class OnFloats(Arithmetic):
@@ -86,8 +86,8 @@ class Binary(Arithmetic):
 
     @may_reject
     def operands_spelled_differently(self) -> Term:
-        """The dialect may ask for one MLIR type throughout."""
-        return differ_in_sign_alone(self.operand2.element, self.operand1.element)
+        """MLIR may keep signless and unsigned integers apart."""
+        return are_synonyms(self.operand2.element, self.operand1.element)
 
 
 class Multiplication(Binary):
@@ -143,9 +143,9 @@ class MatrixTimesScalar(Arithmetic):
         return implies(self.all_numeric, same_in_spirv(self.scalar.type, self.matrix.element))
 
     @may_reject
-    def integers(self) -> Term:
-        """The core instruction is for floats. The extension does not say so, and spirv-val takes integers."""
-        return is_integer(self.matrix.element)
+    def scalar_spelled_differently(self) -> Term:
+        """MLIR may keep signless and unsigned integers apart."""
+        return are_synonyms(self.scalar.type, self.matrix.element)
 
     @lowering
     def opcode(self) -> Instruction:

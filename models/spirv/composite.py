@@ -2,7 +2,7 @@
 
 from formal.lang import Instruction, Operand, Reader, Result, Scope, Several, Term, lowering, may_reject, rule
 from formal.models.spirv.citations import CORE, KHR
-from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS, differ_in_sign_alone, is_integer, same_in_spirv
+from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS, are_synonyms, is_integer, same_in_spirv
 from formal.models.spirv.matrix import MATRICES, Matrix
 from formal.models.spirv.pointer import Pointer
 from formal.models.spirv.rules import MatrixOp
@@ -31,7 +31,7 @@ class CompositeConstruct(MatrixOp):
     @may_reject
     def spelled_differently(self) -> Term:
         """MLIR may keep signless and unsigned integers apart."""
-        return differ_in_sign_alone(self.constituents.element, self.result.element)
+        return are_synonyms(self.constituents.element, self.result.element)
 
     @lowering
     def opcode(self) -> Instruction:
@@ -83,7 +83,7 @@ class AccessChain(MatrixOp):
     @may_reject
     def spelled_differently(self) -> Term:
         """MLIR may keep signless and unsigned integers apart."""
-        return differ_in_sign_alone(self.component_ptr.pointee, self.base_ptr.element)
+        return are_synonyms(self.component_ptr.pointee, self.base_ptr.element)
 
     @lowering
     def opcode(self) -> Instruction:

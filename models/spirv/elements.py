@@ -34,6 +34,6 @@ def same_in_spirv(one: Term, other: Term) -> Term:
     return (one == other) | (is_integer(one) & is_integer(other) & alike)
 
 
-def differ_in_sign_alone(one: Term, other: Term) -> Term:
-    """True of integers of one width that MLIR spells differently."""
-    return (one != other) & is_integer(one) & is_integer(other) & (width(one) == width(other))
+def are_synonyms(one: Term, other: Term) -> Term:
+    """True of a signless and an unsigned integer of one width: two MLIR types for one of SPIR-V."""
+    return (one != other) & same_in_spirv(one, other)
