@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formal.logic.describe import describe
@@ -27,11 +27,12 @@ POINTS = list(itertools.product(FIELDS[0].values, (False, True), range(-2, 4), (
 small = st.integers(-2, 4)
 width = MODE.mapped({"a": 2, "b": 3}, default=1)
 numbers = st.recursive(
-    st.sampled_from([M, N, width, MODE.mapped({"a": 1})]),
+    st.sampled_from([M, N, width, MODE.mapped({"a": 1}), N.mapped({None: 3, 1: None}, M), choose(ON, M)]),
     lambda inner: st.one_of(
-        st.builds(lambda a, b: a + b, inner, inner | small),
-        st.builds(lambda a, b: a * b, inner, st.just(width) | small),
-        st.builds(lambda a, b: a // b, inner, st.just(width) | st.just(2)),
+        st.builds(lambda a, b: a + b, inner, inner | small | st.none()),
+        st.builds(lambda a, b: a - b, inner, inner),
+        st.builds(lambda a, b: a * b, inner, st.sampled_from([width, MODE.mapped({"b": -1})]) | small),
+        st.builds(lambda a, b: a // b, inner, st.sampled_from([width, 2, MODE.mapped({"a": 2})])),
         st.builds(lambda a: a % 3, inner),
         st.builds(lambda a, b: choose(ON, a, b), inner, inner),
     ),
@@ -41,6 +42,9 @@ conditions = st.recursive(
     st.one_of(
         st.sampled_from([ON, N.given, MODE == "a", MODE.one_of("b", None), among((MODE, M), [("a", 1), ("b", -2)])]),
         st.builds(lambda a, b: a == b, st.sampled_from([M, N]) | numbers, numbers | small),
+        st.builds(lambda a, b: a.one_of(None, b), numbers, small),
+        st.builds(lambda a: a.given, numbers),
+        st.builds(lambda a, b: a < b, numbers, numbers | small),
         st.builds(lambda a, b: a <= b, numbers, numbers | small),
         st.builds(lambda a, b: a > b, numbers, numbers | small),
     ),
@@ -54,6 +58,7 @@ conditions = st.recursive(
 )
 
 
+@settings(max_examples=300)
 @given(conditions)
 def test_z3_has_exactly_the_solutions_that_the_evaluator_has(formula):
     solutions = list(filter(predicate(FIELDS, formula), POINTS))
@@ -61,6 +66,7 @@ def test_z3_has_exactly_the_solutions_that_the_evaluator_has(formula):
     assert Solver().find(all_of([SPACE.term, formula != listed])) is None
 
 
+@settings(max_examples=300)
 @given(conditions)
 def test_the_listing_is_the_set_of_solutions(formula):
     expected = sorted(filter(predicate(FIELDS, formula), POINTS), key=repr)
@@ -89,6 +95,30 @@ def test_a_description_separates_and_has_no_condition_to_spare(formula, random):
 
 def test_an_integer_never_equals_a_lookup_that_finds_nothing():
     assert {(mode, m) for mode, _, m, _ in Listing(SPACE, M == MODE.mapped({"a": 1}))} == {("a", 1)}  # noqa: SIM300
+
+
+@pytest.mark.parametrize(
+    ("formula", "values"),
+    [
+        (N <= 5, {0, 1, 2}),
+        (N < 5, {0, 1, 2}),
+        (~(N > 5), {None, 0, 1, 2}),
+        (N - N == 0, {0, 1, 2}),
+        (N * 0 >= 0, {0, 1, 2}),
+        (~(N % 2).given, {None}),
+        (N + 1 == N + 2, {None}),
+        (N.one_of(-1, -(2**70)), set()),
+    ],
+)
+def test_no_ordering_holds_of_an_absent_integer_and_arithmetic_on_it_is_absent(formula, values):
+    assert {n for *_, n in filter(predicate(FIELDS, formula), POINTS)} == values
+    assert {n for *_, n in Listing(SPACE, formula)} == values
+    assert {n for n in (None, 0, 1, 2) if Solver().find(formula & SPACE.term & N.one_of(n), FIELDS)} == values
+
+
+@pytest.mark.parametrize(("text", "rule"), [("n <= 5", N <= 5), ("n < m", N < M), ("not m >= n", ~(M >= N))])
+def test_an_ordering_means_the_same_in_a_rule_and_in_a_condition(text, rule):
+    assert list(Listing(SPACE, parse_where(text, SPACE, {}))) == list(Listing(SPACE, rule))
 
 
 def test_a_term_refuses_to_be_a_python_truth_value():

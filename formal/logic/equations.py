@@ -4,19 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from formal.logic.evaluate import evaluator
-from formal.logic.terms import (
-    ABSENT,
-    Config,
-    Field,
-    Term,
-    any_of,
-    choose,
-    conjuncts,
-    fields_of,
-    may_be_absent,
-    substitution,
-    variable,
-)
+from formal.logic.terms import Config, Field, Term, any_of, choose, conjuncts, fields_of, substitution, variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +14,8 @@ class Equation:
     value: Term
     waived: Term
     reads: frozenset[str]
+    # The value can be absent and the field cannot, and then nothing meets the equation.
+    partial: bool
 
 
 def equations(formula: Term) -> dict[str, Equation]:
@@ -42,12 +32,9 @@ def equations(formula: Term) -> dict[str, Equation]:
             if equality.op != "=" or equality.args[0].op != "var":
                 continue
             name, value = equality.args[0].data.name, equality.args[1]
-            if may_be_absent(value) and not may_be_absent(equality.args[0]) and value.sort == "int":
-                # No integer equals an absent value, and the field's bounds must still be comparable with it.
-                value = choose(value.given, value, ABSENT)
             reads = frozenset([*fields_of(value), *fields_of(waived)])
             if name not in found and not depends_on(reads, name):
-                found[name] = Equation(value, waived, reads)
+                found[name] = Equation(value, waived, reads, value.optional and not equality.args[0].optional)
 
     ordered: dict[str, Equation] = {}
 
@@ -68,5 +55,6 @@ def repairer(fields: Sequence[Field], known: dict[str, Equation], changed: str) 
     updated: dict[str, Term] = {}
     for name, equation in known.items():
         if name != changed and equation.reads & {changed, *updated}:
-            updated[name] = substitution(updated)(choose(equation.waived, variables[name], equation.value))
+            kept = equation.waived | (equation.partial and ~equation.value.given)
+            updated[name] = substitution(updated)(choose(kept, variables[name], equation.value))
     return evaluator(fields, list((variables | updated).values())) if updated else None

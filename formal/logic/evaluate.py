@@ -6,7 +6,7 @@ No text of a term enters the generated code: values are passed in as objects, an
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from formal.logic.terms import ABSENT, Config, Field, Term, may_be_absent
+from formal.logic.terms import Config, Field, Term
 
 _INFIX = {"+": "+", "-": "-", "*": "*", "div": "//", "mod": "%", "<=": "<="}
 
@@ -70,11 +70,9 @@ class Code:
                 table = {_unwrap(row): value for row, value in term.data.items()}
                 get = self._shared(repr(table), table.get)
                 return f"{get}(({', '.join(args[:-1])}), {args[-1]})"
-        left, right = (
-            f"({ABSENT} if {text} is None else {text})" if may_be_absent(arg) else text
-            for arg, text in zip(term.args, args, strict=True)
-        )
-        return f"({left} {_INFIX[term.op]} {right})"
+        text = f"({args[0]} {_INFIX[term.op]} {args[1]})"
+        absent = " or ".join(f"{name} is None" for arg, name in zip(term.args, args, strict=True) if arg.optional)
+        return f"({False if term.op == '<=' else None} if {absent} else {text})" if absent else text
 
     def _shared(self, key: object, value: object) -> str:
         key = (type(value), key)

@@ -51,6 +51,8 @@ class _Loop:
                 dictated = f"({code.expression(self.equation.value)},)"
                 values = f"({values} if {code.expression(self.equation.waived)} else {dictated})"
             add(f"for {variable} in {values}{' if step()' if metered else ''}")
+            if self.equation and self.equation.partial:
+                add(f"if {variable} is not None")
         for condition in self.conditions:
             add(f"if {code.expression(condition)}")
         return clauses

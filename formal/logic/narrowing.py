@@ -42,7 +42,7 @@ def candidates(field: Field, formula: Term) -> tuple[Value, ...] | None:
         numbers = {value for value in left.listed if isinstance(value, int)}
         if left.low <= left.high:
             numbers.update(range(int(left.low), int(left.high) + 1))
-        values = [*([None] if None in left.listed else []), *sorted(numbers)]
+        values = [*([None] if None in left.listed and None in field.values else []), *sorted(numbers)]
     own = [part for part in conjuncts(formula) if fields_of(part).keys() <= {field.name}]
     allowed = predicate([field], all_of(own))
     return tuple(value for value in values if allowed((value,)))
@@ -66,7 +66,6 @@ def _open(name: str, term: Term) -> _Open:
         return _ANYTHING
     if term.op == "=":
         return _Open(frozenset(values))
-    numbers = [value if isinstance(value, int) else -inf for value in values]
-    if position == 0:
-        return _Open(frozenset([None]), -inf, max(numbers))
-    return _Open(frozenset([None] if None in values else []), min(numbers), inf)
+    if not (numbers := [value for value in values if isinstance(value, int)]):
+        return _Open()
+    return _Open(low=-inf, high=max(numbers)) if position == 0 else _Open(low=min(numbers), high=inf)

@@ -36,7 +36,8 @@ class Solver:
 
     def find(self, term: Term, fields: Sequence[Field] = ()) -> Config | None:
         """The values of `fields` in some solution; None if Z3 proves that there is no solution."""
-        names = [self._script.variable(field) for field in fields]
+        variables = [self._script.variables(field) for field in fields]
+        names = [name for own in variables for name in own]
         with self.assuming(term):
             answer = self._ask("(check-sat)").strip()
             if self._transcript is not None:
@@ -46,7 +47,10 @@ class Solver:
             if answer != "sat":
                 raise Undecided(f"Z3 answered {answer}: {self._ask('(get-info :reason-unknown)').strip()}")
             values = _ASSIGNMENT.findall(self._ask(f"(get-value ({' '.join(names)}))")) if names else []
-        return tuple(self._script.decode(field, text) for field, text in zip(fields, values, strict=True))
+        printed = dict(zip(names, values, strict=True))
+        return tuple(
+            self._script.decode(f, *(printed[n] for n in own)) for f, own in zip(fields, variables, strict=True)
+        )
 
     @contextmanager
     def assuming(self, term: Term) -> Iterator[None]:

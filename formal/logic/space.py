@@ -76,7 +76,5 @@ def domain(field: Field) -> Term:
         return lift(True) if set(field.values) == {False, True} else term.one_of(*field.values)
     if field.values == (None,):
         return term.one_of(None)
-    in_range = all_of(
-        [term.given if field.low is None else term >= field.low, field.high is None or term <= field.high]
-    )
+    in_range = all_of([field.low is None or term >= field.low, field.high is None or term <= field.high])
     return in_range | ~term.given if None in field.values else in_range

@@ -2,6 +2,9 @@
 
 `smtlib` turns a term into input for Z3 and `evaluate` turns it into Python, so a rule is never
 written twice.
+
+An integer or a name may be absent, which is None. It then equals only another absent value, no ordering
+holds of it, and arithmetic on it is absent.
 """
 
 from __future__ import annotations
@@ -16,9 +19,6 @@ Value: TypeAlias = bool | int | str | None
 Config: TypeAlias = tuple[Value, ...]
 Sort: TypeAlias = Literal["bool", "int", "symbol"]
 Like: TypeAlias = "Term | Value"
-
-# What an absent value counts as in arithmetic: below every integer that MLIR can write.
-ABSENT = -(2**70)
 
 ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -53,17 +53,18 @@ class Field:
 class Term:
     """An expression over fields. Combine conditions with `&`, `|` and `~`."""
 
-    __slots__ = ("args", "data", "fields", "op", "sort")
+    __slots__ = ("args", "data", "fields", "op", "optional", "sort")
 
     def __init__(self, op: str, sort: Sort, args: tuple[Term, ...] = (), data: Any = None) -> None:
         self.op, self.sort, self.args, self.data = op, sort, args, data
         self.fields: Mapping[str, Field] | None = None
+        # Whether it can be absent.
+        self.optional: bool = sort != "bool" and _is_optional(op, args, data)
 
     def __bool__(self) -> bool:
         raise TypeError("a term has no truth value: write &, |, ~ and choose() for and, or, not and if")
 
-    def __hash__(self) -> int:
-        return id(self)
+    __hash__ = object.__hash__
 
     def __eq__(self, other: Like) -> Term:  # type: ignore[override]
         return _equal(self, lift(other))
@@ -238,16 +239,7 @@ def possible(term: Term) -> tuple[Value, ...] | None:
     if term.op == "ite":
         return tuple(dict.fromkeys(left + right))
     pairs = itertools.product(left, right)
-    return tuple(dict.fromkeys(ARITHMETIC[term.op](_number(a), _number(b)) for a, b in pairs))
-
-
-def may_be_absent(term: Term) -> bool:
-    """Whether the term can evaluate to None."""
-    if term.op in ("const", "var"):
-        return term.data is None if term.op == "const" else None in term.data.values
-    if term.op == "lookup":
-        return None in term.data.values() or may_be_absent(term.args[-1])
-    return term.op == "ite" and any(map(may_be_absent, term.args[1:]))
+    return tuple(dict.fromkeys(_computed(term.op, a, b) for a, b in pairs))
 
 
 def substitution(replacements: Mapping[str, Term]) -> Callable[[Term], Term]:
@@ -307,23 +299,33 @@ def _equal(left: Term, right: Term) -> Term:
 
 def _at_most(left: Term, right: Term) -> Term:
     _expect("int", left, right)
+    if _is_absent(left) or _is_absent(right):
+        return lift(False)
     if left.op == right.op == "const":
-        return lift(_number(left.data) <= _number(right.data))
+        return lift(left.data <= right.data)
     return Term("<=", "bool", (left, right))
 
 
 def _arithmetic(op: str, left: Term, right: Term) -> Term:
     _expect("int", left, right)
     # Z3 and Python agree on division only by positive numbers.
-    if op in ("div", "mod") and any(_number(value) <= 0 for value in possible(right) or [0]):
+    if op in ("div", "mod") and any(isinstance(v, int) and v <= 0 for v in possible(right) or [0]):
         raise TypeError("a divisor must be one of finitely many positive numbers")
-    if left.op == right.op == "const":
-        return lift(ARITHMETIC[op](_number(left.data), _number(right.data)))
+    if left.op == right.op == "const" or _is_absent(left) or _is_absent(right):
+        return lift(_computed(op, left.data, right.data))
     return Term(op, "int", (left, right))
 
 
-def _number(value: Value) -> int:
-    return value if isinstance(value, int) else ABSENT
+def _computed(op: str, left: object, right: object) -> int | None:
+    return ARITHMETIC[op](left, right) if isinstance(left, int) and isinstance(right, int) else None
+
+
+def _is_optional(op: str, args: tuple[Term, ...], data: Any) -> bool:
+    if not args:
+        return data is None if op == "const" else None in data.values
+    if op == "lookup":
+        return args[-1].optional or None in data.values()
+    return args[-1].optional or args[-2].optional
 
 
 def _sort_of(value: Value) -> Sort:

@@ -167,7 +167,7 @@ class _Parser:
             if ordering and self.token == "null":
                 self.expected("an integer")
             right = lift(self.value(field))
-        return left.given & right.given & compare(left, right) if ordering else compare(left, right)
+        return compare(left, right)
 
     def values(self, field: Field) -> list[Value]:
         closing = "]" if self.token == "[" else ")"
