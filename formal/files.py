@@ -1,7 +1,11 @@
 """Reading users' files, and writing files so that a failure leaves the old content whole."""
 
+import fcntl
 import io
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,27 +18,68 @@ _CHUNK = 1 << 20
 
 def require_writable_place(path: Path) -> None:
     """A place that is plainly wrong is refused before a run, not after it."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise UsageError(f"cannot write {path}: it must be a file in a directory that exists")
+    if open_descriptor(path) is None:
+        if path.is_dir() or not Path(os.path.realpath(path)).parent.is_dir():
+            raise UsageError(f"cannot write {path}: it must be a file in a directory that exists")
+        if path.exists() and not path.is_file():
+            raise UsageError(f"cannot write {path}: it is not a regular file")
+
+
+def open_descriptor(path: Path) -> int | None:
+    """The descriptor that the shell opened on `path`, as for `/dev/stdout`, `>(…)` or a redirected log."""
+    named = [int(path.name)] if path.name.isdecimal() and same_file(path.parent, Path("/dev/fd")) else []
+    for descriptor in (*named, 1, 2):
+        with suppress(OSError, OverflowError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def same_file(one: Path, other: Path) -> bool:
+    """Whether two paths name one file, which need not exist yet."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Replace `path` with `content` in one step."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"cannot write {path}: it is not a regular file")
-    path = Path(os.path.realpath(path))
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    """Replace `path` with `content` in one step, keeping its mode. An open stream is appended to instead."""
+    require_writable_place(path)
     try:
-        try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        if (descriptor := open_descriptor(path)) is not None:
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _replace(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other updates of `path` waiting. The lock is on its directory, since the file itself gets replaced."""
+    require_writable_place(path)
+    directory = os.open(Path(os.path.realpath(path)).parent, os.O_RDONLY)
+    try:
+        fcntl.flock(directory, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(directory)
 
 
 def read_bytes(path: Path, longest: int = LONGEST_TEXT) -> bytes:

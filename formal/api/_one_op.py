@@ -12,7 +12,7 @@ from formal.records.source import Source
 
 def one_model(op: str, source: Source, models: Sequence[str | Path]) -> Model:
     """The one model that `op` names, bound to the source's definitions."""
-    chosen = select(load_models(models), [op])
+    chosen = select(load_models(models), [op], source.dialect)
     chosen = [model for model in chosen if model.key() == op] or chosen
     if len(chosen) > 1:
         raise UsageError(f"{op} stands for several models; name one of: {', '.join(m.key() for m in chosen)}")

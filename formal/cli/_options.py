@@ -35,13 +35,14 @@ def command(
     return parser
 
 
-def add_ops(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ops", nargs="*", metavar="OP", help="a name, a glob or a dialect (default: all modelled ops)")
+def add_ops(parser: argparse.ArgumentParser, default: str = "every op") -> None:
+    parser.add_argument("ops", nargs="*", metavar="OP", help=f"a name, a glob or a dialect (default: {default})")
 
 
 def add_toolchain(parser: argparse.ArgumentParser, models: bool = True) -> None:
     group = parser.add_argument_group("toolchain (default: mlir-opt on PATH, else the newest shipped record)")
     group.add_argument("--llvm", metavar="DIR|N", help="a prefix, its bin or a build tree; or a release number")
+    group.add_argument("--source", metavar="DIR", help="llvm-project, for a build that does not say where it is")
     group.add_argument("--record", metavar="FILE|N", help="a saved or a shipped record; runs no tool")
     group.add_argument("--dialect", action="append", default=[], metavar="FILE", help="add your own dialect (TOML)")
     group.add_argument("--jobs", "-j", type=int, metavar="N", help="tools to run at once (default: all cores)")
@@ -91,7 +92,9 @@ def add_verdict(parser: argparse.ArgumentParser) -> None:
 
 def selection(options: argparse.Namespace) -> formal.Selection:
     limits = {} if options.timeout is None else {"timeout": options.timeout}
-    return formal.Selection(options.llvm, options.record, options.jobs, dialects=tuple(options.dialect), **limits)
+    return formal.Selection(
+        options.llvm, options.record, options.jobs, dialects=tuple(options.dialect), source=options.source, **limits
+    )
 
 
 def wants_colour() -> bool:

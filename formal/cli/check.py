@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
     parser = command(commands, "check", run, summary, "formal check nvvm.mma.sync --llvm build")
     add_ops(parser)
     add_verdict(parser)
-    parser.add_argument("--deep", action="store_true", help="also run all that is one field away from legal")
+    parser.add_argument("--deep", action="store_true", help="also try every single-field mutation")
     parser.add_argument("--exhaustive", action="store_true", help="run every configuration, not a guided choice")
     parser.add_argument("--within", metavar="EXPR", help="search only where this condition holds")
     add_target(parser)

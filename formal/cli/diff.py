@@ -2,7 +2,7 @@
 
 import argparse
 
-from formal.cli._options import Commands, command, wants_colour
+from formal.cli._options import Commands, add_ops, command, wants_colour
 
 
 def register(commands: Commands) -> None:
@@ -12,7 +12,7 @@ def register(commands: Commands) -> None:
     side = "a release number (its shipped record), a record file, or a toolchain's directory"
     parser.add_argument("before", metavar="A", help=side)
     parser.add_argument("after", metavar="B", help="likewise")
-    parser.add_argument("ops", nargs="*", metavar="OP", help="a name, a glob or a dialect (default: all ops)")
+    add_ops(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--jobs", "-j", type=int, metavar="N", help="tools to run at once, for a directory")
     parser.add_argument("--models", action="append", default=[], metavar="PATH", help="a file or folder of models")

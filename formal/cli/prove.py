@@ -16,7 +16,7 @@ from formal.cli._options import (
 
 def register(commands: Commands) -> None:
     parser = command(commands, "prove", run, "prove the theorems that run no probe", "formal prove --record 22")
-    add_ops(parser)
+    add_ops(parser, "every op that has a model")
     add_verdict(parser)
     parser.add_argument("--smtlib", metavar="DIR", help="write each proved theorem there as SMT-LIB")
     add_toolchain(parser)

@@ -3,13 +3,13 @@
 import argparse
 
 import formal
-from formal.cli._options import Commands, add_toolchain, command, selection
+from formal.cli._options import Commands, add_ops, add_toolchain, command, selection
 
 
 def register(commands: Commands) -> None:
     summary = "save what a toolchain defines and does"
     parser = command(commands, "record", run, summary, "formal record --llvm build --out trunk.record")
-    parser.add_argument("ops", nargs="*", metavar="OP", help="a name, a glob or a dialect (default: every op)")
+    add_ops(parser)
     parser.add_argument("--out", required=True, metavar="FILE")
     add_toolchain(parser)
 

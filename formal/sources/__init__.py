@@ -23,6 +23,8 @@ class Selection:
     timeout: float = DEFAULT_TIMEOUT
     # TOML files, each of which adds a dialect of the user's own.
     dialects: tuple[str | Path, ...] = ()
+    # The source tree of a build that does not say where it is.
+    source: str | Path | None = None
 
 
 def in_ci() -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -27,8 +27,11 @@ _SERVES = {
 _PLACED = set().union(*_SERVES.values())
 
 
-def touched_by(files: Iterable[str]) -> Callable[[str], bool]:
-    """Whether changing these files can change what a dialect's ops do. A file that is not understood can."""
+def touched_by(files: Iterable[str], own_dialects: Collection[str] = ()) -> Callable[[str], bool]:
+    """Whether changing these files can change what a dialect's ops do. A file that is not understood can.
+
+    A user's own dialect always counts as touched: its sources can be anywhere, in this checkout or outside it.
+    """
     dialects: set[str] = set()
     for file in files:
         if not _HARMLESS.fullmatch(file):
@@ -36,7 +39,7 @@ def touched_by(files: Iterable[str]) -> Callable[[str], bool]:
             if not served:
                 return lambda dialect: True
             dialects.update(*served)
-    return lambda dialect: dialect in dialects or bool(dialects and dialect not in _PLACED)
+    return lambda dialect: dialect in dialects or dialect in own_dialects or bool(dialects and dialect not in _PLACED)
 
 
 def changed_files(revision: str) -> list[str]:
