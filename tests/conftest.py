@@ -58,7 +58,7 @@ def cli():
             env=cli_environment(**environment),
             timeout=900,
         )
-        assert "Traceback" not in done.stderr, done.stderr
+        assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
         return done
 
     return run

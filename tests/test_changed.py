@@ -62,3 +62,21 @@ def test_a_bad_revision_is_no_verdict(cli, checkout, revision):
     assert done.returncode == 2
     assert "no such commit" in done.stderr
     assert not list(checkout.glob("written*"))
+
+
+MODEL = "from formal.models.nvvm.convert_tf32 import FloatToTf32\nclass Ours(FloatToTf32): ...\n"
+MATH = """name = "math"
+td = "mlir/Dialect/Math/IR/MathOps.td"
+opt = "mlir-opt"
+pipeline = ["--convert-math-to-llvm", "--convert-arith-to-llvm", "--convert-func-to-llvm"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("op", "option", "name", "text"), [(OP, "--models", "ours.py", MODEL), ("math.absi", "--dialect", "m.toml", MATH)]
+)
+def test_a_users_own_op_is_checked_though_git_sees_no_change(cli, checkout, release, op, option, name, text):
+    (checkout / name).write_text(text)
+    arguments = "check", op, "nvvm.barrier0", "--llvm", release, "--changed", "HEAD", "--format", "json"
+    done = cli(*arguments, option, name, cwd=checkout, PATH=path_with("git"))
+    assert [(each["op"], each["probed"] > 0) for each in json.loads(done.stdout)["ops"]] == [(op, True)]

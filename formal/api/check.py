@@ -11,7 +11,7 @@ from formal.api._choice import EVERYTHING, choose, obstacle_of
 from formal.api._judge import Judgement, judge
 from formal.api._smtlib import write_theorems
 from formal.backends import DIALECT_FILES, PIPELINES
-from formal.catalog import load_models, select
+from formal.catalog import is_users, load_models, select
 from formal.checks import verifier_sound
 from formal.emit.lit.cases import with_spellings
 from formal.errors import UsageError
@@ -177,11 +177,12 @@ def judged(
 ) -> Iterator[tuple[Source, list[Judgement]]]:
     """The judgements of the named ops, with their source still open."""
     modelled = load_models(models)
-    touched = None if changed is None else touched_by(changed_files(changed))
+    files = None if changed is None else changed_files(changed)
     with open_source(llvm, progress.probed) as source:
         # Nothing is proved of an op with no model.
-        chosen = choose(source, modelled, ops) if extent else select(modelled, ops)
-        chosen = [op for op in chosen if touched is None or touched(dialect_of(op.name))]
+        chosen = choose(source, modelled, ops) if extent else select(modelled, ops, source.dialect)
+        touched = None if files is None else touched_by(files, source.own_dialects)
+        chosen = [op for op in chosen if touched is None or is_users(op) or touched(dialect_of(op.name))]
         stock = KnownFindings.of_release(source.release).entries if known else ()
         own = [entry.known for entry in baseline.entries] if baseline else []
         yield source, judge_all(chosen, source, KnownFindings([*own, *stock]), extent, progress)
