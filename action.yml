@@ -6,10 +6,13 @@ inputs:
     description: An install prefix or a build tree, or a release number to fetch
     required: true
   ops:
-    description: Names, globs or dialects, separated by spaces. By default, every modelled op
+    description: Names, globs or dialects, separated by spaces. By default, every op
     default: ""
   baseline:
     description: A baseline file, whose findings do not fail the job
+    default: ""
+  against:
+    description: A record file or a release number to judge the build against. By default, the nearest release
     default: ""
   changed:
     description: A revision. Only the ops that the changes since then can touch are checked
@@ -20,11 +23,11 @@ inputs:
 
 outputs:
   sarif:
-    description: The path of the SARIF report
-    value: ${{ runner.temp }}/formal.sarif
+    description: The path of the SARIF report; empty if the run wrote none
+    value: ${{ steps.check.outputs.sarif }}
   junit:
-    description: The path of the JUnit report
-    value: ${{ runner.temp }}/formal.xml
+    description: The path of the JUnit report; empty if the run wrote none
+    value: ${{ steps.check.outputs.junit }}
 
 runs:
   using: composite
@@ -42,18 +45,26 @@ runs:
         "$PYTHON" -m venv "$RUNNER_TEMP/formal"
         "$RUNNER_TEMP/formal/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" \
           "${GITHUB_ACTION_PATH}[ptxas]"
-    - name: formal check
+    - id: check
+      name: formal check
       shell: bash
       # Inputs reach the script as variables, so the shell never runs them.
       env:
         LLVM: ${{ inputs.llvm }}
         OPS: ${{ inputs.ops }}
         BASELINE: ${{ inputs.baseline }}
+        AGAINST: ${{ inputs.against }}
         CHANGED: ${{ inputs.changed }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         read -ra words <<< "${OPS//$'\n'/ } ${ARGUMENTS//$'\n'/ }"
+        # A job may use the action twice, and must not get the first run's reports for the second.
+        reports=$(mktemp -d "$RUNNER_TEMP/formal-reports.XXXXXX")
+        status=0
         "$RUNNER_TEMP/formal/bin/formal" check "${words[@]}" "--llvm=${LLVM:?the input llvm is required}" \
-          ${BASELINE:+"--baseline=$BASELINE"} ${CHANGED:+"--changed=$CHANGED"} \
-          --write "sarif=$RUNNER_TEMP/formal.sarif" --write "junit=$RUNNER_TEMP/formal.xml" \
-          --write "markdown=$GITHUB_STEP_SUMMARY"
+          ${BASELINE:+"--baseline=$BASELINE"} ${AGAINST:+"--against=$AGAINST"} ${CHANGED:+"--changed=$CHANGED"} \
+          --write "sarif=$reports/formal.sarif" --write "junit=$reports/formal.xml" \
+          --write "markdown=$GITHUB_STEP_SUMMARY" || status=$?
+        if [ -f "$reports/formal.sarif" ]; then echo "sarif=$reports/formal.sarif" >> "$GITHUB_OUTPUT"; fi
+        if [ -f "$reports/formal.xml" ]; then echo "junit=$reports/formal.xml" >> "$GITHUB_OUTPUT"; fi
+        exit "$status"

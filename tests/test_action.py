@@ -50,6 +50,8 @@ def run_check_step(directory, **inputs):
     step = ACTION["runs"]["steps"][-1]
     values = {name: str(inputs.get(re.search(r"inputs\.(\w+)", text)[1], "")) for name, text in step["env"].items()}
     runner = {"CI": "true", "RUNNER_TEMP": str(directory), "GITHUB_STEP_SUMMARY": str(directory / "summary")}
+    (directory / "outputs").write_text("")
+    runner["GITHUB_OUTPUT"] = str(directory / "outputs")
     return subprocess.run(
         ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
         cwd=directory,
@@ -59,18 +61,33 @@ def run_check_step(directory, **inputs):
     )
 
 
+def outputs(directory):
+    """The action's outputs after its last step."""
+    written = dict(line.split("=", 1) for line in (directory / "outputs").read_text().splitlines())
+    source = rf"steps\.{ACTION['runs']['steps'][-1]['id']}\.outputs\.(\w+)"
+    return {name: written.get(re.search(source, output["value"])[1], "") for name, output in ACTION["outputs"].items()}
+
+
 def test_a_lying_tool_turns_the_job_red_until_a_baseline_accepts_it(tmp_path, installation):
     liar = LIARS["swaps-rounding-modes"]
     inputs = {"llvm": liar.install(tmp_path / "the build", installation), "ops": f"{liar.op}\n"}
     done = run_check_step(tmp_path, **inputs)
     assert done.returncode == 1, done.stderr
     assert "rn is lowered as rz" in (tmp_path / "summary").read_text()
-    for output in ACTION["outputs"].values():
-        assert "wrong-output" in (tmp_path / output["value"].rpartition("/")[2]).read_text()
+    for path in outputs(tmp_path).values():
+        assert "wrong-output" in (tmp_path / path).read_text()
+
+    assert run_check_step(tmp_path, llvm="nowhere").returncode == 2
+    assert outputs(tmp_path) == {"sarif": "", "junit": ""}
 
     inputs["baseline"] = "our baseline.toml"
     assert run_check_step(tmp_path, **inputs, arguments="--update-baseline").returncode == 0
     assert run_check_step(tmp_path, **inputs).returncode == 0
+
+
+def test_the_reference_reaches_the_command_and_is_not_overwritten(tmp_path):
+    done = run_check_step(tmp_path, llvm=22, against="base.record", arguments="--write json=base.record")
+    assert (done.returncode, "this run's --against" in done.stderr) == (2, True)
 
 
 def test_inputs_are_never_run(tmp_path):

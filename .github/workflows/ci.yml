@@ -24,7 +24,7 @@ jobs:
         uses: ./
         with:
           llvm: "21"
-      - if: ${{ !cancelled() }}
+      - if: ${{ !cancelled() && steps.formal.outputs.sarif }}
         uses: actions/upload-artifact@v4
         with:
           name: reports

@@ -17,7 +17,7 @@ def render(report: Report, format: str = "text", *, strict: bool = False, colour
         case "json":
             return as_json(report)
         case "sarif":
-            return as_sarif(report)
+            return as_sarif(report, strict)
         case "junit":
             return as_junit(report, strict)
         case "markdown":

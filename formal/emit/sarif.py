@@ -12,10 +12,13 @@ from formal.results.report import Report
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def as_sarif(report: Report) -> str:
+def as_sarif(report: Report, strict: bool = False) -> str:
+    """The results are the findings that fail the run: GitHub opens an alert even for a suppressed result."""
+    failing = [finding for finding in report.findings if strict or not finding.known]
     notes = [
         *(("error", f"undecided: {line}") for line in report.undecided),
         *(("warning", f"skipped: {reason}") for reason in report.skipped),
+        *(("warning", f"not checked: {op.model}: {op.unchecked}") for op in report.ops if op.unchecked),
         *(("note", f"stale in the baseline: {name}") for name in report.stale),
     ]
     rules = [{"id": kind, "shortDescription": {"text": meaning}} for kind, meaning in MEANINGS.items()]
@@ -26,8 +29,12 @@ def as_sarif(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "formal", "version": version("mlir-formal"), "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(finding, report) for finding in report.findings],
-        "properties": {"llvm": report.llvm.version, "source": report.llvm.source},
+        "results": [_result(finding, report) for finding in failing],
+        "properties": {
+            "llvm": report.llvm.version,
+            "source": report.llvm.source,
+            "known": [finding.id for finding in report.findings if finding.known],
+        },
     }
     return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -40,11 +47,10 @@ def _result(finding: Finding, report: Report) -> dict[str, object]:
     if path:
         artifact = {"uri": quote(path), "uriBaseId": "%SRCROOT%"}
         location["physicalLocation"] = {"artifactLocation": artifact, "region": {"startLine": int(line)}}
-    justification = finding.reason or "Known in a stock release of LLVM."
     return {
         "ruleId": finding.kind,
         "ruleIndex": list(MEANINGS).index(finding.kind),
-        "level": "note" if finding.known else "error",
+        "level": "error",
         "message": {
             "text": _literal(f"{finding.model}: {finding.summary}.\n{details(finding)}"),
             "markdown": _literal(bug_report(finding, report.llvm, "###")),
@@ -53,7 +59,6 @@ def _result(finding: Finding, report: Report) -> dict[str, object]:
         # The new part of a finding has the same id as its known part.
         "partialFingerprints": {"formalId/v1": finding.id + "/known" * finding.known},
         "baselineState": "unchanged" if finding.known else "new",
-        "suppressions": [{"kind": "external", "justification": justification}] * finding.known,
         "properties": {"id": finding.id, "theorem": finding.theorem, "where": finding.where},
     }
 
