@@ -95,9 +95,13 @@ def read_bytes(path: Path, longest: int = LONGEST_TEXT) -> bytes:
 
 
 def read_text(path: Path, longest: int = LONGEST_TEXT) -> str:
+    return decoded(path, read_bytes(path, longest))
+
+
+def decoded(path: Path, content: bytes) -> str:
     """A user's text file, whatever its line ends and with or without a byte order mark."""
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path, longest)), encoding="utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{line}: it is not UTF-8 text; save it as UTF-8") from error

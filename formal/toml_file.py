@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from formal.errors import UsageError
-from formal.files import LONGEST_TEXT, read_text
+from formal.files import LONGEST_TEXT, decoded, read_bytes
 
 DEEPEST = 50
 
@@ -27,9 +27,10 @@ class TomlFile:
     """Lines are counted from 0. In `outline` they have lost the text of their strings and comments."""
 
     def __init__(self, path: Path, longest: int = LONGEST_TEXT) -> None:
-        self.path, text = path, read_text(path, longest)
+        self.path, self.content = path, read_bytes(path, longest)
+        text = decoded(path, self.content)
         outline = _STRING_OR_COMMENT.sub(_emptied, text)
-        self.lines, self.outline = text.split("\n"), outline.split("\n")
+        self.outline = outline.split("\n")
         if _depth(outline) > DEEPEST:
             raise UsageError(f"{path} is nested deeper than the limit of {DEEPEST}")
         try:

@@ -82,11 +82,10 @@ def check(
         )
     is_first = baseline is None or (update_baseline and not Path(baseline).exists())
     listed = Baseline() if is_first else read_baseline(Path(str(baseline)))
-    in_force = Baseline() if update_baseline else listed
-    with judged(ops, llvm, models, known, extent, progress, in_force, changed) as (source, judgements):
+    with judged(ops, llvm, models, known, extent, progress, listed, changed) as (source, judgements):
         report = report_of(source, judgements)
     if update_baseline:
-        return accepted_into(Path(str(baseline)), listed, report)
+        return accepted_into(Path(str(baseline)), report)
     return report if is_cut else with_stale(report, listed)
 
 

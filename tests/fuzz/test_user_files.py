@@ -16,6 +16,7 @@ from formal.errors import UsageError
 from formal.ir.mlir_ops import ops_in
 from formal.lang.binding import bind
 from formal.lang.reader import Unmodelled, configuration
+from formal.results.finding import Finding
 from formal.sources import newest_record
 from formal.sources.own_dialect import read_own_dialect
 from formal.toml_file import DEEPEST, TomlFile
@@ -78,14 +79,11 @@ def saved(tmp_path_factory):
     return save
 
 
-def meaning(baseline):
-    return [(e.known.id, e.known.kind, e.known.where, e.known.reason, e.known.intrinsics) for e in baseline.entries]
-
-
 def test_a_string_that_looks_like_a_table_or_a_comment_is_a_string(saved):
     path = saved(BASELINE)
     first, second = read_baseline(path).entries
-    assert (first.known.reason, first.comments) == ("As in:\n[[finding]]\n# 12", ('# It\'s "fixed" in 22.',))
+    assert first.known.reason == "As in:\n[[finding]]\n# 12"
+    assert first.text.startswith("# It's") and first.text.endswith('# 12"""\n')
     assert (first.known.place, second.known.place) == (f"{path}:7", f"{path}:14")
 
 
@@ -100,10 +98,17 @@ def test_a_baseline_is_refused_or_means_the_same_after_an_update(saved, content)
     tables = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("finding", [])
     assert [entry.known.reason for entry in baseline.entries] == [table["reason"] for table in tables]
     baseline.updated([], ()).write(path)
-    assert sorted(meaning(read_baseline(path))) == sorted(meaning(baseline))
+    assert path.read_bytes() == (content if isinstance(content, bytes) else content.encode())
+
+    known = {entry.known.id: entry.known for entry in baseline.entries}.values()
+    moved = [Finding(k.id, k.op, "", k.kind, False, 1, "moved", "", None, intrinsics=("llvm.b", "c")) for k in known]
+    baseline.updated(moved, {entry.model for entry in baseline.entries}).write(path)
+    after = [entry.known for entry in read_baseline(path).entries]
+    assert [(k.id, k.reason) for k in after] == [(entry.known.id, entry.known.reason) for entry in baseline.entries]
+    assert {k.id for k in after if k.where == "moved" and set(k.intrinsics) == {"llvm.b", "c"}} == {k.id for k in known}
 
 
-def test_a_hole_in_a_baseline_is_known_however_its_condition_is_spaced(saved):
+def test_a_missing_verifier_check_in_a_baseline_is_known_however_its_condition_is_spaced(saved):
     path, llvm = saved("version = 1"), formal.Selection(record=22)
     formal.check(["nvgpu.ldmatrix"], llvm, known=False, baseline=path, update_baseline=True)
     text = path.read_text()
