@@ -51,11 +51,13 @@ def open_source(selection: Selection, progress: Callable[[int], None] = lambda c
         raise UsageError("--timeout must be a positive number of seconds")
     if selection.dialects and selection.record is not None:
         raise UsageError("--dialect needs a live toolchain, not --record")
+    if selection.source is not None and selection.record is not None:
+        raise UsageError("--source needs a live toolchain, not --record")
     if selection.record is not None:
         number = release_number(selection.record)
         yield Record(Path(str(selection.record))) if number is None else shipped_record(number)
         return
-    installation = _installation(selection.llvm)
+    installation = _installation(selection)
     if installation is None and selection.dialects:
         raise UsageError("--dialect needs the LLVM that the dialect is built on: put mlir-opt on PATH, or pass --llvm")
     if installation is None:
@@ -63,20 +65,25 @@ def open_source(selection: Selection, progress: Callable[[int], None] = lambda c
         return
     from formal.sources.live import Live
     from formal.sources.own_dialect import added, read_own_dialect
+    from formal.toolchain.staleness import require_same_release
 
     own = [read_own_dialect(Path(path), installation) for path in selection.dialects]
     installation = replace(installation, includes=(*installation.includes, *(i for d in own for i in d.includes)))
     with added(own), closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
         source = Live(installation, runner, progress)
+        require_same_release(source.tools)
         source.own_dialects = tuple(dialect.name for dialect in own)
         yield source
 
 
-def _installation(llvm: int | str | Path | None) -> locate.Installation | None:
-    if llvm is not None:
-        number = release_number(llvm)
-        return locate.at(Path(str(llvm))) if number is None else locate.release(number)
-    found = locate.on_path()
+def _installation(selection: Selection) -> locate.Installation | None:
+    tree = None if selection.source is None else Path(selection.source)
+    if selection.llvm is not None:
+        number = release_number(selection.llvm)
+        return locate.at(Path(str(selection.llvm)), tree) if number is None else locate.release(number, tree)
+    found = locate.on_path(source=tree)
+    if found is None and tree:
+        raise UsageError("--source needs the tools that were built from it: put mlir-opt on PATH, or pass --llvm")
     if found is None and in_ci():
         raise UsageError(
             "there is no mlir-opt on PATH. CI is set, so a shipped record is not used in its place:"

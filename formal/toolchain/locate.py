@@ -9,8 +9,9 @@ from pathlib import Path
 
 from formal.errors import UsageError
 from formal.toolchain.fetch import fetched
+from formal.toolchain.layout import layout_of
 
-_MARKERS = {"mlir/IR/OpBase.td": "MLIR", "llvm/IR/Intrinsics.td": "LLVM"}
+_MARKERS = {"mlir": "mlir/IR/OpBase.td", "llvm": "llvm/IR/Intrinsics.td"}
 # Pinned, because the known findings are named after the validator's messages.
 _SPIRV_PACKAGES = ("spirv-tools=2026.2", "spirv-headers=1.4.350")
 _SPIRV_GRAMMAR = "include/spirv/unified1/spirv.core.grammar.json"
@@ -23,27 +24,34 @@ class Installation:
     directory: Path
     includes: tuple[Path, ...]
     suffix: str = ""
+    # For a standalone build of MLIR, the directory of LLVM's own tools.
+    llvm_directory: Path | None = None
+    # Those of `includes` that are in a source tree, which can change after the build.
+    in_sources: tuple[Path, ...] = ()
+    # Where the build has put the headers that it generated.
+    generated: tuple[Path, ...] = ()
 
     def tool(self, name: str) -> Path | None:
-        candidates = (self.directory / f"{name}{self.suffix}", self.directory / name)
+        candidates = [self.directory / f"{name}{self.suffix}", self.directory / name]
+        candidates += [self.llvm_directory / name] if self.llvm_directory else []
         return next((path for path in candidates if os.access(path, os.X_OK) and path.is_file()), None)
 
     def td_file(self, name: str) -> Path | None:
         return next((root / name for root in self.includes if (root / name).is_file()), None)
 
 
-def at(directory: Path) -> Installation:
-    """The toolchain in an install prefix, its `bin`, or a build tree."""
+def at(directory: Path, source: Path | None = None) -> Installation:
+    """The toolchain in an install prefix, its `bin`, or a build tree. `source` overrides where its `.td` files are."""
     directory = directory.absolute()
     if not directory.is_dir():
         raise UsageError(f"--llvm {directory}: there is no such directory")
-    for binaries in (directory / "bin", directory):
+    for binaries in (directory / "bin", directory, (layout_of(directory).binaries or directory) / "bin"):
         if (binaries / "mlir-opt").is_file():
-            return _with_includes(binaries, "")
+            return _with_includes(binaries, "", source)
     raise UsageError(f"--llvm {directory}: there is no mlir-opt in it or in its bin directory")
 
 
-def on_path(release: int | None = None) -> Installation | None:
+def on_path(release: int | None = None, source: Path | None = None) -> Installation | None:
     """The `mlir-opt` on PATH: the plain one, else the newest with a version in its name."""
     directories = [Path(directory).absolute() for directory in os.get_exec_path()]
     versioned = [
@@ -56,11 +64,11 @@ def on_path(release: int | None = None) -> Installation | None:
     if release is not None:
         versioned = [entry for entry in versioned if entry[0] == release]
     elif plain:
-        return _with_includes(Path(plain).absolute().parent, "")
+        return _with_includes(Path(plain).absolute().parent, "", source)
     if not versioned:
         return None
     number, path = max(versioned, key=lambda entry: entry[0])
-    return _with_includes(path.parent, f"-{number}")
+    return _with_includes(path.parent, f"-{number}", source)
 
 
 def installed(release: int) -> Installation | None:
@@ -76,10 +84,11 @@ def installed(release: int) -> Installation | None:
     return None
 
 
-def release(number: int) -> Installation:
+def release(number: int, source: Path | None = None) -> Installation:
     """Release N: the installed one, else conda-forge's."""
     packages = [f"{name}={number}" for name in ("mlir", "llvm-tools", "llvmdev")]
-    return installed(number) or at(fetched(f"llvm-{number}", packages))
+    found = installed(number) or at(fetched(f"llvm-{number}", packages))
+    return _with_includes(found.directory, found.suffix, source) if source else found
 
 
 def outside_tool(name: str, installation: Installation) -> Path | None:
@@ -106,29 +115,49 @@ def _fetched_spirv() -> Path:
     return fetched("-".join(_SPIRV_PACKAGES).replace("=", "-"), _SPIRV_PACKAGES)
 
 
-def _with_includes(binaries: Path, suffix: str) -> Installation:
+def _with_includes(binaries: Path, suffix: str, source: Path | None) -> Installation:
     # Wrappers and links may sit apart from the real tools, which know where the headers are.
     tools = (binaries / f"{name}{suffix}" for name in ("mlir-opt", "llvm-tblgen", "mlir-translate", "llc"))
-    prefixes = [
-        *([] if suffix else [binaries.parent]),
-        *(t.resolve().parent.parent for t in tools if t.exists()),
-    ]
-    roots = [root for prefix in dict.fromkeys(prefixes) for root in (prefix / "include", *_source_includes(prefix))]
-    includes = []
-    for marker, project in _MARKERS.items():
-        root = next((root for root in roots if (root / marker).is_file()), None)
+    prefixes = [*([] if suffix else [binaries.parent]), *(t.resolve().parent.parent for t in tools if t.exists())]
+    if source and not source.is_dir():
+        raise UsageError(f"--source {source}: there is no such directory")
+    llvm = next(filter(None, (layout_of(prefix).llvm for prefix in prefixes)), None)
+    roots = {project: _include_roots(project, prefixes, source) for project in _MARKERS}
+    if llvm:
+        # The llvm folder beside a standalone MLIR's sources is not what was built.
+        roots["llvm"] = _include_roots("llvm", [llvm], None) | roots["llvm"]
+    includes = {}
+    for project, marker in _MARKERS.items():
+        root = next((root for root in roots[project] if (root / marker).is_file()), None)
+        if root is None and source:
+            raise UsageError(
+                f"--source {source}: it is no checkout of llvm-project, as {project}/include lacks {marker}"
+            )
         if root is None:
             raise UsageError(
-                f"the toolchain in {binaries} has no .td files for {project}: {marker} is not in"
-                f" {', '.join(map(str, roots))}. Install its development package."
+                f"the toolchain in {binaries} has no .td files for {project.upper()}: {marker} is not in"
+                f" {', '.join(map(str, roots[project]))}. Install its development package, or pass --source DIR."
             )
-        includes.append(root)
-    return Installation(binaries, tuple(dict.fromkeys(includes)), suffix)
+        includes[root] = roots[project][root]
+    builds = dict.fromkeys([*prefixes, llvm] if llvm else prefixes)
+    return Installation(
+        binaries,
+        tuple(includes),
+        suffix,
+        llvm_directory=llvm and llvm / "bin",
+        in_sources=tuple(root for root, is_source in includes.items() if is_source),
+        generated=tuple(build / folder for build in builds for folder in ("tools/mlir/include", "include")),
+    )
 
 
-def _source_includes(build: Path) -> list[Path]:
-    """A build tree's `.td` files are in the source tree that CMake recorded."""
-    cache = build / "CMakeCache.txt"
-    text = cache.read_text(errors="replace") if cache.is_file() else ""
-    sources = re.findall(r"^(?:CMAKE_HOME_DIRECTORY|LLVM_SOURCE_DIR|MLIR_SOURCE_DIR):\w+=(.+)$", text, re.M)
-    return [Path(source).parent / project / "include" for source in sources for project in ("llvm", "mlir")]
+def _include_roots(project: str, prefixes: list[Path], source: Path | None) -> dict[Path, bool]:
+    """Where a project's `.td` files can be, the likeliest first, and whether each place is in a source tree."""
+    if source:
+        # The top of llvm-project, or the folder that was given to CMake.
+        return dict.fromkeys((top / project / "include" for top in (source.resolve(), source.resolve().parent)), True)
+    roots = {}
+    for prefix in prefixes:
+        roots[prefix / "include"] = False
+        for folder in layout_of(prefix).sources:
+            roots |= dict.fromkeys((folder / "include", folder.parent / project / "include"), True)
+    return roots
