@@ -14,6 +14,7 @@ from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, Valu
 from formal.ir.signature import OVERLOADED
 from formal.tablegen.records import MISREADINGS, Record, Records, is_a
 from formal.tablegen.type_constraints import TypeConstraints
+from formal.toolchain.staleness import require_built_dialect, require_built_intrinsics
 from formal.toolchain.tools import Toolchain
 
 T = TypeVar("T")
@@ -37,7 +38,8 @@ def read_dialect(tools: Toolchain, name: str, files: Sequence[str]) -> Dialect:
             unreadable[key] = records.misread(record, error)
     if not ops:
         raise ToolError(next(iter(unreadable.values()), f"llvm-tblgen found no op of the {name} dialect in {files[0]}"))
-    return Dialect(name, ops, unreadable)
+    require_built_dialect(tools, dialect := Dialect(name, ops, unreadable), files)
+    return dialect
 
 
 def read_intrinsics(tools: Toolchain, target: str) -> tuple[Entry, ...]:
@@ -52,6 +54,7 @@ def read_intrinsics(tools: Toolchain, target: str) -> tuple[Entry, ...]:
         entries = tuple(_entry(records, type_of, record) for record in intrinsics if record["TargetPrefix"])
     if all(entry.unreadable for entry in entries):
         raise ToolError(entries[0].unreadable if entries else f"llvm-tblgen found no {target} intrinsic")
+    require_built_intrinsics(tools, entries)
     return entries
 
 
