@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from liars import LIARS, Liar
+from liars import LIARS, Liar, toolchain
 
 import formal
 from formal.emit.lit.text import comment, expectation
@@ -30,7 +30,9 @@ def lit(installation, tmp_path_factory):
         environment = {"PATH": os.pathsep.join(map(str, filter(None, folders))), "TMPDIR": tmp_path_factory.mktemp("t")}
         command = [sys.executable, "-c", "import lit.main; lit.main.main()", "-j1", "--no-progress-bar", "-a", *paths]
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-        outcomes = {name: outcome for outcome, name in re.findall(r"^([A-Z]+): formal :: (\S+)", done.stdout, re.M)}
+        outcomes = {
+            name: outcome for outcome, name in re.findall(r"^([A-Z]+): formal :: (.+) \(\d+ of", done.stdout, re.M)
+        }
         assert outcomes, done.stdout + done.stderr
         return outcomes
 
@@ -225,3 +227,42 @@ def test_an_awkward_diagnostic_stays_text(tmp_path, suite, lit, name):
         f'{expectation("error", message)}\n  call @"{quoted}"() : () -> ()\n  return\n}}\n'
     )
     assert lit(tmp_path) == {"t.mlir": "PASS"}
+
+
+def test_a_suite_runs_in_a_path_with_a_space(suite, lit, tmp_path):
+    copy = shutil.copytree(suite, tmp_path / "our tests")
+    (copy / LOAD).rename(copy / "a load")
+    moved, plain = lit(copy / TF32, copy / "a load"), lit(suite / TF32, suite / LOAD)
+    assert sorted(moved.values()) == sorted(plain.values()) and "FAIL" not in moved.values()
+
+
+def test_a_partial_run_leaves_a_whole_suite_as_it_is(cli, installation, release, tmp_path):
+    def run(*flags, out="out", **environment):
+        return cli("gen-tests", TF32, "--out", tmp_path / out, *flags, **environment)
+
+    without_llc = toolchain(tmp_path / "llvm", installation)
+    (without_llc / "bin/llc").unlink()
+    assert run("--llvm", release).returncode == 0
+    whole = contents(tmp_path / "out")
+    for flags, says in [
+        (("--llvm", without_llc), "llc"),
+        (("--llvm", without_llc, "--check"), "llc"),
+        (("--llvm", release, "--within", "rnd == rn and rnd == rz"), "--within"),
+        (("--llvm", release, "--within", "rnd == rn"), "--within rnd == rn"),
+    ]:
+        done = run(*flags)
+        assert (done.returncode, says in done.stderr) == (2, True), done.stderr
+        assert contents(tmp_path / "out") == whole
+    assert run("--llvm", release, "--within", "rnd == rn and rnd == rz", out="empty").returncode == 2
+    assert run("--llvm", without_llc, out="partial").returncode == 0
+    assert run("--llvm", without_llc, out="partial", CI="true").returncode == 2
+
+
+def test_a_partial_suite_is_updated_by_the_same_run_or_by_a_whole_one(tmp_path, release):
+    llvm = formal.Selection(llvm=release)
+    formal.gen_tests(tmp_path, [TF32], llvm, within="rnd == rna")
+    with (tmp_path / TF32 / "invalid.mlir").open("a") as file:
+        file.write("// edited\n")
+    assert formal.gen_tests(tmp_path, [TF32], llvm, within="rnd == rna").stale == (f"{TF32}/invalid.mlir",)
+    formal.gen_tests(tmp_path, [TF32], llvm)
+    assert b"partial" not in b"".join(contents(tmp_path).values())

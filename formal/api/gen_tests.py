@@ -14,6 +14,7 @@ from formal.emit.lit.positive import positive_files
 from formal.errors import FormalError, UsageError
 from formal.execute.concurrency import concurrently
 from formal.generate.effort import Extent
+from formal.results.report import Report
 from formal.results.suite import OpTests, Suite
 from formal.sources import Selection
 
@@ -43,9 +44,9 @@ def gen_tests(
         report = report_of(source, judgements)
         if report.undecided:
             raise FormalError(f"no verdict: {'; '.join(report.undecided)}")
-        observed = [(j.behaviour, j) for j in judgements if j.behaviour]
+        observed = [(j.behaviour, j) for j in judgements if j.behaviour and j.report.probed and not j.report.unchecked]
         if not observed:
-            raise UsageError(f"there is nothing to test: {'; '.join(report.skipped) or 'this LLVM lacks the ops'}")
+            raise UsageError(f"there is nothing to test: {_why_nothing(report, within)}")
         uses, unread = uses_in(existing or (), [seen.model.definition.name for seen, _ in observed], source)
         all_cases = concurrently(lambda pair: cases_of(pair[0], source), observed, source.jobs)
         for (seen, judgement), everything in zip(observed, all_cases, strict=True):
@@ -57,11 +58,22 @@ def gen_tests(
             own = negative_files(seen, cases.negative) | positive_files(seen, cases.positive) | failing
             files |= {f"{seen.model.key}/{name}": text for name, text in own.items()}
             tested.append(_summary(seen, cases, everything, len(failing), untestable))
-    needed = folder.changes(root, files, (op.model for op in report.ops))
+    # The folder of an op that was not run stays as it is, unless the release lacks the op.
+    limits = {op.model: "" for op in report.ops if op.absent}
+    for op in (judgement.report for _, judgement in observed):
+        limits[op.model] = "; ".join([*([f"--within {within}"] if within else []), *op.skipped])
+    needed = folder.changes(root, files, limits)
     if not check:
         folder.apply(root, needed)
     changed = tuple(needed.stale), tuple(needed.obsolete)
     return Suite(report.llvm, tuple(tested), tuple(files), *changed, tuple(unread), tuple(report.skipped))
+
+
+def _why_nothing(report: Report, within: str | None) -> str:
+    if all(op.absent for op in report.ops):
+        return "this LLVM lacks the ops"
+    reasons = [*dict.fromkeys(op.unchecked for op in report.ops if op.unchecked), *report.skipped]
+    return "; ".join(reasons) or ("--within matches no configuration" if within else "no configuration was run")
 
 
 def _tests_in(place: Path, out: Path) -> list[Path]:

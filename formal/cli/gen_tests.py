@@ -4,6 +4,7 @@ import argparse
 
 import formal
 from formal.cli._options import Commands, add_ops, add_toolchain, command, selection
+from formal.errors import FormalError
 
 
 def register(commands: Commands) -> None:
@@ -21,6 +22,7 @@ def run(options: argparse.Namespace) -> int:
     from formal.cli._progress import progress_bar
     from formal.emit.json import as_json
     from formal.emit.suite import suite_as_text
+    from formal.sources import in_ci
 
     with progress_bar() as progress:
         suite = formal.gen_tests(
@@ -35,4 +37,6 @@ def run(options: argparse.Namespace) -> int:
         )
     text = suite_as_text(suite, options.out, options.check, options.missing_from is not None)
     print(as_json(suite) if options.format == "json" else text, end="")
+    if suite.skipped and in_ci():
+        raise FormalError(f"the suite is partial, since a stage was skipped: {suite.skipped[0]}")
     return int(options.check and bool(suite.stale or suite.obsolete))

@@ -1,15 +1,17 @@
 """Brings a folder up to date with a suite, and touches no file that it did not write."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from zlib import crc32
 
-from formal.emit.lit.text import FEATURES
+from formal.emit.lit.text import FEATURES, harmless
 from formal.errors import UsageError
 from formal.files import write_whole
 
 CONFIG = "lit.cfg.py"
+_PARTIAL = "// NOTE: from a partial run, "
 CONFIG_TEXT = f"""\
 # Runs this folder alone, with the tools on PATH. LLVM's own suite does not need this file.
 import os
@@ -62,19 +64,31 @@ def is_generated(folder: Path, path: Path) -> bool:
         return file.readline(len(mark) + 8).removeprefix(b"\xef\xbb\xbf").strip() == mark
 
 
-def changes(folder: Path, files: Mapping[str, str], subfolders: Iterable[str]) -> Changes:
-    """What differs on disk. Only generated files in `subfolders` can be obsolete."""
+def changes(folder: Path, files: Mapping[str, str], limits: Mapping[str, str]) -> Changes:
+    """What differs on disk. `limits` has the subfolders to bring up to date, each with what cut its op's run short.
+
+    A partial run lacks tests that are still needed, so it replaces only the files of a run with the same limit.
+    """
+    notes = {subfolder: _note(limit) for subfolder, limit in limits.items()}
     stale = {}
     for name, text in files.items():
-        path, content = folder / name, f"{_mark(name)}\n{text}".encode()
+        path, content = folder / name, f"{_mark(name)}\n{notes.get(name.partition('/')[0], '')}{text}".encode()
         if (path.exists() or path.is_symlink()) and not is_generated(folder, path):
             raise UsageError(f"{path} was not written by formal gen-tests: move it away, or choose another --out")
         if path.parent.exists() and not path.parent.is_dir():
             raise UsageError(f"cannot write {path}: {path.parent} is not a directory")
         if not path.exists() or path.read_bytes() != content:
             stale[name] = content
-    present = (path for subfolder in subfolders for path in sorted((folder / subfolder).glob("*.mlir")))
-    own = (path.relative_to(folder).as_posix() for path in present if is_generated(folder, path))
+    own = []
+    for subfolder, note in notes.items():
+        for path in sorted((folder / subfolder).glob("*.mlir")):
+            if is_generated(folder, path):
+                if note and path.read_bytes().splitlines()[1:2] != [note.rstrip().encode()]:
+                    raise UsageError(
+                        f"the tests in {path.parent} are left as they are, since this run is partial and would lose"
+                        f" some ({limits[subfolder]}). Run it in full, or choose another --out."
+                    )
+                own.append(path.relative_to(folder).as_posix())
     return Changes(stale, [name for name in own if name not in files])
 
 
@@ -91,3 +105,8 @@ def apply(folder: Path, needed: Changes) -> None:
 
 def _mark(name: str) -> str:
     return f"{'#' if name == CONFIG else '//'} NOTE: formal gen-tests wrote {name}, and overwrites any edit."
+
+
+def _note(limit: str) -> str:
+    # The digest tells apart limits that are too long or too odd to show whole.
+    return limit and f"{_PARTIAL}{crc32(limit.encode()):08x}, {harmless(limit)}".rstrip() + "\n"

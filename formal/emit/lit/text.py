@@ -9,6 +9,7 @@ from formal.writer import FUNCTION
 # What lit, FileCheck or mlir-opt would act on, and characters that do not survive in a line.
 _DIRECTIVE = re.compile(r"(?<=[A-Z]{3})(?=:)|(?<=END)(?=\.)|(?<=expected)(?=-)|(?<=// --)(?=---)|(?<=//)(?= ---)")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\\\ufffd]")
+_PATH = re.compile(r"%[st]\b[\w./+-]*")
 _LONGEST_EXPECTATION = 240
 _LONGEST_TYPE = 64
 _AGGREGATE = re.compile(r"!\w+\.(\w+)<\(([^()]*)\)>")
@@ -49,7 +50,8 @@ def directives(lines: Iterable[str]) -> str:
 def run_lines(commands: Sequence[str], optional: Sequence[str] = ()) -> str:
     """Where a tool is missing, an `optional` command is left out, and any other makes the test unsupported."""
     needed = _features(commands)
-    runs = [f"RUN: {command}" for command in (*commands, *map(_guarded, optional))]
+    # lit pastes paths in as they are, spaces included.
+    runs = ["RUN: " + _PATH.sub(r'"\g<0>"', command) for command in (*commands, *map(_guarded, optional))]
     return directives([*runs, f"REQUIRES: {', '.join(needed)}"] if needed else runs)
 
 
