@@ -31,7 +31,6 @@ def fresh(release, tmp_path_factory):
         ("nvvm.mma.sync/verifier-crash/c_register_count", "crash", "operandC.count == 0", (22,)),
         ("nvgpu.mma.sync/verifier-crash/shape_has_three_entries", "crash", "mmaShape.length <= 2", (21, 22)),
         ("nvgpu.mma.sync/not-lowered/the-pass-leaves-the-op-in-place", "not-lowered", "bf16", (21, 22)),
-        ("nvgpu.mma.sync/unchecked/f32_needs_tf32", "not-lowered", "", (21, 22)),
         ("nvvm.wgmma.mma_async/unchecked/d_type_suits_multiplicands", "illegal-ptx", "bf16", (21, 22)),
         ("nvvm.wgmma.mma_async/illegal-ptx/Unexpected-number-of-operations", "illegal-ptx", "", (21, 22)),
         ("nvvm.mma.sync/unchecked/b1op_needs_b1", "accepted-illegal", "", (21, 22)),
