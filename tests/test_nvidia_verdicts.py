@@ -1,11 +1,15 @@
 """The four NVIDIA models on configurations whose verdict the PTX ISA gives."""
 
+import subprocess
+
 import pytest
+from components import newest_ptxas
 
 from formal.catalog import load_models
 from formal.lang.binding import bind
 
 HALVES = "vector<2xf16>"
+EIGHT = "{r,r,r,r,r,r,r,r}"
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +86,9 @@ XOR = {"b1Op": "xor_popc"}
         (integer_mma((8, 8, 128), 1, 1, 2, ("b1", "b1"), **XOR), "xor.popc.m8n8k128.row.col.b1"),
         (integer_mma((16, 8, 128), 2, 1, 4, ("b1", "b1"), **XOR), "xor.popc.m16n8k128.row.col.b1"),
         (integer_mma((16, 8, 256), 4, 2, 4, ("b1", "b1"), **XOR), "xor.popc.m16n8k256.row.col.b1"),
+        # The defaults that the op's description gives.
+        (integer_mma((16, 8, 16), 2, 1, 4, ("s8", "s8")), "m16n8k16.row.col.satfinite.s8"),
+        (integer_mma((16, 8, 128), 2, 1, 4, ("b1", "b1")), "xor.popc.m16n8k128.row.col.b1"),
     ],
 )
 def test_legal_mma(verdict, values, suffix):
@@ -95,7 +102,7 @@ def test_legal_mma(verdict, values, suffix):
         (mma((8, 8, 4), H2, H2, F8, F8) | {"res.last": "f16"}, "accumulator_registers_are_alike"),
         (mma((8, 8, 4), H2, H2, F8, F8, layoutA=None, layoutB=None), "layouts_are_given"),
         (mma((8, 8, 16), H2, H2, H2, H2), "shape_suits_type"),
-        (integer_mma((16, 8, 128), 2, 1, 4, ("b1", "b1")), "b1_has_an_operation"),
+        (integer_mma((16, 8, 128), 2, 1, 4, ("b1", "b1"), b1Op="none"), "b1_has_an_operation"),
         (integer_mma((8, 8, 16), 1, 1, 2, ("s8", "s4"), **WRAPS), "b_type_pairs_with_a"),
         (integer_mma((16, 8, 16), 2, 1, 4, ("s8", "s8"), layoutB="row", **WRAPS), "layouts_are_row_col"),
         (mma((16, 8, 8), H2, H1, F4, F4, b1Op="and_popc"), "b1op_needs_b1"),
@@ -123,17 +130,20 @@ def test_illegal_mma(verdict, values, rule):
         ("mma.sync.aligned.m16n8k8.row.col.satfinite.f32.f16.f16.f32 {f,f,f,f},{r,r},{r},{f,f,f,f}", "sm_80", False),
         ("mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {f,f,f,f},{r,r,r,r},{r,r},{f,f,f,f}", "sm_89", True),
         ("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {d,d,d,d},{d,d},{d},{d,d,d,d}", "sm_90", True),
+        (f"wmma.mma.sync.aligned.m16n16k16.row.col.f32.f16 {EIGHT},{EIGHT},{EIGHT},{{r,r,r,r}}", "sm_75", True),
+        (f"wmma.mma.sync.aligned.m16n16k16.row.col.f16.f32 {{r,r,r,r}},{EIGHT},{EIGHT},{EIGHT}", "sm_75", True),
         ("wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r,r},l,l,1,1,1,0,0", "sm_90a", True),
         ("wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {f,f},l,l,1,1,1,0,0", "sm_90a", False),
         ("wgmma.mma_async.sync.aligned.m64n8k256.s32.b1.b1.and.popc {r,r,r,r},l,l,1", "sm_90a", True),
         ("wgmma.mma_async.sync.aligned.m64n240k32.s32.s8.s8 {" + ",".join("r" * 120) + "},l,l,1", "sm_90a", True),
     ],
 )
-def test_the_assembler_sides_with_the_models_where_llvm_does_not(live, instruction, target, assembles):
+def test_the_assembler_sides_with_the_models_where_llvm_does_not(instruction, target, assembles):
     registers = ".reg .b32 r; .reg .f32 f; .reg .f64 d; .reg .b64 l;"
     ptx = f".version 8.7\n.target {target}\n.address_size 64\n.visible .func g() {{ {registers} {instruction}; ret; }}"
-    done = live.tools.run("ptxas", [f"-arch={target.replace('sm', 'compute')}", "-c", "-o", "/dev/null", "-"], ptx)
-    assert (done.status == 0) == assembles, done.stderr
+    command = [newest_ptxas(), f"-arch={target.replace('sm', 'compute')}", "-c", "-o", "/dev/null", "-"]
+    done = subprocess.run(command, input=ptx, capture_output=True, text=True)
+    assert (done.returncode == 0) == assembles, done.stderr
 
 
 def wgmma(shape, types, registers, element="f32", layouts=("row", "col"), **changes):
@@ -196,9 +206,9 @@ def nvgpu(shape, a, b, c, element, accumulator, **changes):
         (nvgpu((8, 8, 16), (1, 4), (1, 4), (1, 2), "ui8", "i32"), "m8n8k16.row.col.satfinite.u8"),
         (nvgpu((8, 8, 4), (1, 1), (1, 1), (1, 2), "f64", "f64"), "m8n8k4.row.col.f64"),
         (nvgpu((16, 8, 4), (2, 1), (1, 1), (2, 2), "f32", "f32", tf32Enabled=True), "m16n8k4.row.col.tf32"),
-        # The op once took this. PTX has no f32 multiplication, so rounding to tf32 must now be asked for; and a
-        # thread's accumulators are two pairs of neighbours, which makes C 2x2.
-        (nvgpu((16, 8, 4), (2, 1), (1, 1), (4, 1), "f32", "f32"), {"f32_needs_tf32", "c_is_a_fragment"}),
+        (nvgpu((16, 8, 32), (4, 4), (2, 4), (2, 2), "f8E5M2", "f32"), "m16n8k32.row.col.f32.e5m2.e5m2.f32"),
+        # The op once took this. A thread's accumulators are two pairs of neighbours, which makes C 2x2.
+        (nvgpu((16, 8, 4), (2, 1), (1, 1), (4, 1), "f32", "f32", tf32Enabled=True), {"c_is_a_fragment"}),
         (
             nvgpu((16, 8, 16), (4, 2), (2, 2), (2, 2), "f16", "f32") | {"mmaShape.length": 4},
             {"shape_has_three_entries"},
@@ -207,3 +217,12 @@ def nvgpu(shape, a, b, c, element, accumulator, **changes):
 )
 def test_nvgpu_mma(verdict, values, expected):
     assert verdict("nvgpu.mma.sync", values) == (expected if isinstance(expected, set) else f"llvm.nvvm.mma.{expected}")
+
+
+@pytest.mark.parametrize("op", ["nvgpu.mma.sync", "nvgpu.mma.sp.sync"])
+def test_f32_without_tf32_is_not_judged(recorded, op):
+    model = bind(load_models()[op], recorded.dialect)
+    values = nvgpu((16, 8, 8), (2 if ".sp." in op else 4, 1), (2, 1), (2, 2), "f32", "f32")
+    undecided, decided = (model.space.config(values | {"tf32Enabled": enabled}) for enabled in (False, True))
+    assert model.space.contains(decided) and not model.broken(decided)
+    assert not model.space.contains(undecided) and not model.broken(undecided)

@@ -19,7 +19,7 @@ TENSOR_CORE = [key for key in MODELS if re.search(r"^nv(vm|gpu)\.|@gpu-nvvm", ke
 
 @pytest.fixture(scope="module")
 def verdict(recorded):
-    """The rules that a configuration breaks; for a legal one, its PTX opcode and least target."""
+    """The rules that a configuration breaks; for a legal one, its PTX opcode and minimum target."""
     bound = {}
 
     def judge(op, values):
@@ -85,6 +85,7 @@ F8F6F4 = {"kind": "f8f6f4", "orderedMetadata": True}
             sparse(64, ["e2m3", "e2m1"], 4, H2, **F8F6F4),
             f"{ORDERED}.m16n8k64.row.col.kind::f8f6f4.f16.e2m3.e2m1.f16 sm_120a+ptx87",
         ),
+        (sparse(32, ["s8"], 2, I4), f"{SP}.m16n8k32.row.col.satfinite.s32.s8.s8.s32 sm_80+ptx71"),
         (sparse(64, ["e4m3"], 2, F4), {"a_register_count", "b_register_count"}),
         (sparse(64, ["e2m1"], 4, F4), {"a_type_is_a_multiplicand"}),
         (sparse(64, ["e2m1"], 4, F4, kind="f8f6f4"), {"kind_needs_ordered_metadata"}),
@@ -165,6 +166,16 @@ ROW_COL = {"layoutA": "row", "layoutB": "col"}
             "mma",
             wmma(16, 16, 16, eltypeA="f16", eltypeB="f32", args=(16, HALVES), args__rest=(8, "f32"), res=(8, "f32")),
             "wmma.mma.sync.m16n16k16.row.row.f32.f32 sm_70+ptx60",
+        ),
+        (
+            "mma",
+            wmma(16, 16, 16, eltypeA="f16", eltypeB="f16", args=(20, HALVES), res=(8, "f32")),
+            "wmma.mma.sync.m16n16k16.row.row.f32.f16 sm_70+ptx60",
+        ),
+        (
+            "mma",
+            wmma(16, 16, 8, eltypeA="tf32", eltypeB="f32", args=(8, "i32"), args__rest=(8, "f32"), res=(4, HALVES)),
+            {"result_is_a_fragment"},
         ),
         (
             "mma",

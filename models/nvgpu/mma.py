@@ -166,7 +166,7 @@ class VectorMma(Op):
 
     @property
     def saturates(self) -> Term:
-        """The op has no say in overflow; the dialect's choice is to saturate."""
+        """The op has no attribute for overflow, so it has the default of `nvvm.mma.sync`."""
         return self.kind.one_of("int8", "int4")
 
     @meaning
