@@ -1,4 +1,4 @@
-"""What PTX 9.1 to 9.4 and LLVM's trunk have added to the modelled ops, against the real `ptxas` and intrinsic tables."""
+"""What PTX 9.1 to 9.4 and LLVM's trunk have added to the modelled ops, against `ptxas` and the intrinsic tables."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def verdict(op, values):
         (
             "bf16x2.to.f8x2",
             {"dstTy": E4M3, "rnd": "rn", "relu": True, **SATURATES},
-            "bf16x2.to.e4m3x2.rn.relu.satfinite src false",
+            "bf16x2.to.e4m3x2.rn.relu.satfinite a false",
         ),
         ("f8x2.to.bf16x2", {"srcType": E4M3}, "e4m3x2.to.bf16x2.rn.scale.n2.ue8m0 src 32639"),
         (

@@ -29,6 +29,7 @@ class F32x2ToHalves(Saturating):
     packed: ClassVar[str]
 
     rnd = EnumAttr()
+    sat = EnumAttr()
     relu = BoolAttr()
     pzo = PositiveZero()
     src_hi = Operand(OneOf("f32"))

@@ -10,7 +10,7 @@ STOCHASTIC = either(sm("100a", ptx="8.7"), sm("103a", ptx="8.8"), sm("107a", ptx
 class Saturating(Op):
     """A conversion with a choice of saturation."""
 
-    sat = EnumAttr()
+    sat: EnumAttr
 
     @property
     def saturates(self) -> Term:

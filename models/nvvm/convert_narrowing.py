@@ -83,6 +83,8 @@ class PairNarrowing(Narrowing):
 class ToFp8OrScale(Saturating, PairNarrowing):
     formats = FP8 + SCALE
 
+    sat = EnumAttr()
+
     @rule(CVT)
     def fp8_saturates(self) -> Term:
         """e4m3 and e5m2 need satfinite."""
@@ -119,7 +121,8 @@ class BF16x2ToF8x2(ToFp8OrScale):
     name = "nvvm.convert.bf16x2.to.f8x2"
     family = rf"llvm\.nvvm\.bf16x2\.to\.(e4m3|e5m2|ue8m0)x2{UNSCALED}"
 
-    src = Operand(OneOf(BF16X2), earlier_names=("a",))
+    # Records know the operand as `a`, whatever the release calls it.
+    a = Operand(OneOf(BF16X2), earlier_names=("src",))
 
     @property
     def format_targets(self) -> Term:
@@ -127,7 +130,7 @@ class BF16x2ToF8x2(ToFp8OrScale):
 
     @lowering
     def intrinsic(self) -> Instruction:
-        return self.instruction("llvm.nvvm.bf16x2.to", self.satfinite, "bf16x2", self.src)
+        return self.instruction("llvm.nvvm.bf16x2.to", self.satfinite, "bf16x2", self.a)
 
 
 class F16x2ToF8x2(PairNarrowing):

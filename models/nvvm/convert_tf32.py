@@ -29,6 +29,7 @@ class FloatToTf32(Saturating):
     family = r"llvm\.nvvm\.f2tf32\..*"
 
     rnd = EnumAttr()
+    sat = EnumAttr()
     relu = BoolAttr()
     src = Operand(OneOf("f32"))
     res = Result(OneOf("i32"))

@@ -2,6 +2,7 @@
 
 from formal.lang import (
     BoolAttr,
+    EnumAttr,
     Instruction,
     OneOf,
     Operand,
@@ -82,6 +83,7 @@ class F8x2ToBF16x2(Saturating, Widening):
     family = r"llvm\.nvvm\.(e4m3|e5m2|ue8m0)x2\.to\.bf16x2.*"
     formats = FP8 + SCALE
 
+    sat = EnumAttr()
     relu = BoolAttr()
     scaleFactor = Operand(OneOf(None, "i16"))
     dst = Result(OneOf(BF16X2))

@@ -124,7 +124,7 @@ class LdMatrix(MatrixMove):
 
     @may_reject
     def struct_of_one_register(self) -> Term:
-        """One register needs only one spelling, and the op's is the bare one."""
+        """One register needs only one form, and the op's is the bare one."""
         return (self.res.count == 1) & ~self.res.bare
 
     @lowering

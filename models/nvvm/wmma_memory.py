@@ -100,7 +100,7 @@ class WmmaLoad(WmmaAccess):
 
     @may_reject
     def other_form_of_one_register(self) -> Term:
-        """One register needs only one spelling. The op's is a bare f64, and a struct of any other."""
+        """One register needs only one form. The op's is a bare f64, and a struct of any other."""
         return (self.res.count == 1) & (self.res.bare != (self.eltype == "f64"))
 
     @lowering

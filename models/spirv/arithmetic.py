@@ -98,7 +98,7 @@ class Multiplication(Binary):
 
 
 class Remainder(Binary):
-    """Only scalars are legal here. They are in the space to show that the op itself is spelled rightly."""
+    """Only scalars are legal here. They are in the space to show that the op itself is written correctly."""
 
     sample = 12
 
