@@ -2,10 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST := .venv/lowest
 FUZZ_SEED ?= 1
 RELEASES ?= 17 19 20 21 22
 
-.PHONY: check test fuzz lint bench mutants records lock
+.PHONY: check test test-lowest fuzz lint bench mutants records lock
 
 # With no LLVM installed this checks the shipped record, even where CI is set.
 check: $(READY)
@@ -13,6 +14,15 @@ check: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup $(PYTEST_FLAGS)
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: $(READY)
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirement requirements.lock --editable .
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --all-extras pyproject.toml \
+	  > $(LOWEST)/lowest.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/pytest -n 2 --dist loadgroup $(PYTEST_FLAGS)
 
 fuzz: $(READY)
 	$(BIN)/pytest -p fuzzing --hypothesis-profile fuzz --hypothesis-seed $(FUZZ_SEED) tests/fuzz
