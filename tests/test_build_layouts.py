@@ -144,6 +144,7 @@ PULLS = {
     ),
     "attribute": (ARGUMENTS, f"{ARGUMENTS} UnitAttr:$fresh,"),
     "enum-case": ("[FPRoundingModeNone,", '[I32EnumAttrCase<"RQ", 99, "rq">, FPRoundingModeNone,'),
+    "new-syntax": (ARGUMENTS, "!newoperator(F32):$src,"),
     "operand-type": (ARGUMENTS, ARGUMENTS.replace("F32", "F64")),
 }
 

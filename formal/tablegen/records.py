@@ -30,7 +30,8 @@ class Records:
             source = re.sub(pattern.encode(), replacement.encode(), source)
         done = tools.run("llvm-tblgen", ["--dump-json", *includes], source)
         if done.status == 1 and (mistake := re.search(r"^.*:\d+:\d+: error: .*", done.stderr, re.MULTILINE)):
-            raise ToolError(f"llvm-tblgen refuses {path.name}: {mistake[0].replace('<stdin>', str(path))}")
+            hint = "\nIf the sources are newer than the tools, rebuild them." * bool(tools.installation.in_sources)
+            raise ToolError(f"llvm-tblgen refuses {path.name}: {mistake[0].replace('<stdin>', str(path))}{hint}")
         try:
             self._raw = msgspec.json.decode(done.raw, type=dict[str, msgspec.Raw])
             self._instances = msgspec.json.decode(self._raw["!instanceof"], type=dict[str, list[str]])
