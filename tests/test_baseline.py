@@ -156,6 +156,7 @@ def test_misuse_exits_2_and_leaves_the_file_alone(cli, path, tmp_path):
     path.write_text("my notes\n")
     for arguments, cause in [
         (("--baseline", tmp_path / "typo.toml"), "there is no baseline"),
+        (("--baseline", tmp_path / "no/b.toml", "--update-baseline"), "a directory that exists"),
         (("--update-baseline",), "needs --baseline"),
         (("--baseline", path, "--update-baseline"), "not TOML"),
     ]:

@@ -130,11 +130,12 @@ def test_entries_of_an_op_that_was_not_checked_in_full_stay_as_they_are(updated,
     assert updated(replace(CRASH, where="n == 1 and m == 1", known=True, baseline=CRASH.id), op=op) == TEXT
 
 
-def test_the_mode_the_byte_order_mark_and_the_line_ends_stay(updated, tmp_path):
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_the_mode_the_byte_order_mark_and_the_line_ends_stay(updated, tmp_path, end):
     findings = replace(CRASH, where="n == 3", seen_on=True), replace(CRASH, id="a.op/z", where="m == 1"), TABLE
     plain = updated(*findings)
     (tmp_path / "baseline.toml").chmod(0o640)
-    assert updated(*findings, text="\ufeff" + TEXT.replace("\n", "\r\n")) == "\ufeff" + plain.replace("\n", "\r\n")
+    assert updated(*findings, text="\ufeff" + TEXT.replace("\n", end)) == "\ufeff" + plain.replace("\n", end)
     assert stat.S_IMODE((tmp_path / "baseline.toml").stat().st_mode) == 0o640
 
 

@@ -249,6 +249,7 @@ def test_a_partial_run_leaves_a_whole_suite_as_it_is(cli, installation, release,
         (("--llvm", without_llc, "--check"), "llc"),
         (("--llvm", release, "--within", "rnd == rn and rnd == rz"), "--within"),
         (("--llvm", release, "--within", "rnd == rn"), "--within rnd == rn"),
+        (("--llvm", release, "--missing-from", without_llc), "--missing-from"),
     ]:
         done = run(*flags)
         assert (done.returncode, says in done.stderr) == (2, True), done.stderr

@@ -60,8 +60,9 @@ def gen_tests(
             tested.append(_summary(seen, cases, everything, len(failing), untestable))
     # The folder of an op that was not run stays as it is, unless the release lacks the op.
     limits = {op.model: "" for op in report.ops if op.absent}
+    options = [f"--within {within}"] * bool(within) + ["--missing-from"] * (missing_from is not None)
     for op in (judgement.report for _, judgement in observed):
-        limits[op.model] = "; ".join([*([f"--within {within}"] if within else []), *op.skipped])
+        limits[op.model] = "; ".join([*options, *op.skipped])
     needed = folder.changes(root, files, limits)
     if not check:
         folder.apply(root, needed)

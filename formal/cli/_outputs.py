@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from formal.errors import UsageError
-from formal.files import open_descriptor, same_file
+from formal.files import open_descriptor, require_writable_place, same_file
 
 
 def protect_inputs(options: argparse.Namespace) -> None:
     outputs = [("--write", file) for _, file in getattr(options, "write", ())]
     outputs += [("--out", Path(options.out))] if getattr(options, "out", None) else []
+    if getattr(options, "update_baseline", False) and options.baseline:
+        require_writable_place(Path(options.baseline))
     taken = list(_inputs(options)) if outputs else []
     for option, file in outputs:
         for other, path in taken:

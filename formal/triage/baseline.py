@@ -63,7 +63,7 @@ class Baseline:
 
     def updated(self, findings: Sequence[Finding], models: Collection[str]) -> "Baseline":
         """With every finding covered. Only the entries of `models`, which were checked in full, change or go."""
-        newline = "\r\n" if "\r\n" in self.head else "\n"
+        newline = next((ending for ending in ("\r\n", "\r") if ending in self.head), "\n")
         found = {name for finding in findings for name in (finding.id, finding.baseline)}
         # Entries that share out one finding each have a reason of their own, and stay as they are.
         listed, parts = Counter(entry.known.id for entry in self.entries), Counter(finding.id for finding in findings)
@@ -182,7 +182,7 @@ def _insert(finding: Finding, head: str, entries: list[Entry], newline: str) -> 
     if entries and index == len(entries):
         ending, entries[-1] = entries[-1].after, replace(entries[-1], after="")
     before = entries[index - 1].text + entries[index - 1].after if index else head
-    gap = newline * (2 - min(2, before[len(before.rstrip()) :].count("\n")))
+    gap = newline * (2 - min(2, before[len(before.rstrip()) :].count(newline[-1])))
     entries.insert(index, Entry(known, text, ending))
     if index:
         entries[index - 1] = replace(entries[index - 1], after=entries[index - 1].after + gap)
