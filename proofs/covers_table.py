@@ -9,12 +9,12 @@ from formal.checks.theorem import Fault, Theorem
 def counterexamples(spec: Specification) -> Iterator[Fault]:
     instruction = spec.model.instruction
     assert instruction is not None
-    with spec.solver.assuming(spec.model.legal):
-        for entry in spec.family:
+    with spec.assuming(spec.model.legal):
+        for entry in spec.undrifted(spec.family):
             if not instruction.name.readings(entry.name):
                 summary = "the op has no way to express these entries of the table"
                 yield Fault("unreachable-intrinsic", "covers-table/inexpressible", summary, entry=entry.name)
-            elif spec.solver.find(instruction.name.equals(entry.name)) is None:
+            elif not spec.is_possible(instruction.name.equals(entry.name)):
                 summary = "no legal configuration maps to these entries of the table"
                 yield Fault("unreachable-intrinsic", "covers-table/no-legal-source", summary, entry=entry.name)
 

@@ -17,14 +17,15 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
 
     name = instruction.name
     # Different parts can spell one name, as "1", "16" and "11", "6" would.
-    ambiguous = [name.equals(entry.name) for entry in spec.family if len(name.readings(entry.name)) > 1]
+    ambiguous = [name.equals(entry.name) for entry in spec.mapped if len(name.readings(entry.name)) > 1]
     same_name = all_of(part == other(part) for part in name.parts) | any_of(t & other(t) for t in ambiguous)
     operands = [operand if isinstance(operand, Term) else operand.present for operand in instruction.operands]
     same_operands = all_of(operand == other(operand) for operand in operands)
     differ = any_of(term != other(term) for term in model.meaning)
 
-    clash = all_of([model.legal, other(model.legal), same_name, same_operands, differ])
-    if (pair := spec.solver.find(clash, [*fields, *twins])) is not None:
+    with spec.assuming(all_of([model.legal, other(model.legal), differ])):
+        pair = spec.counterexample(~(same_name & same_operands), [*fields, *twins])
+    if pair is not None:
         one, another = pair[: len(fields)], pair[len(fields) :]
         yield Fault(
             "inconsistent-model",

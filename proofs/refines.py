@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from formal.checks.specification import Specification
 from formal.checks.theorem import Fault, Theorem
-from formal.logic.terms import any_of
+from formal.logic.terms import all_of
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:
     lower = spec.model.refinement
     assert lower is not None
-    with spec.solver.assuming(spec.model.legal):
-        if spec.solver.find(any_of(~rule.term for rule in lower.rules)) is None:
+    with spec.assuming(spec.model.legal):
+        if spec.counterexample(all_of(rule.term for rule in lower.rules)) is None:
             return
         for rule in lower.rules:
-            if (config := spec.example(~rule.term)) is not None:
+            if (config := spec.counterexample(rule.term)) is not None:
                 yield Fault(
                     "inconsistent-model",
                     f"refines/{rule.name}",

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from formal.checks.specification import Specification
 from formal.checks.theorem import Fault, Theorem
 from formal.lang.model import Rule
-from formal.logic.terms import fields_of
+from formal.logic.terms import all_of, fields_of
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:
-    with spec.solver.assuming(spec.model.space.term):
-        for rule in spec.model.rules:
-            if spec.solver.find(spec.model.breaking_only(rule)) is None and not _about_what_is_absent(spec, rule):
+    model = spec.model
+    with spec.assuming(model.space.term):
+        for rule in model.rules:
+            alone = all_of(~other.term if other is rule else other.term for other in model.rules)
+            if not _about_what_is_absent(spec, rule) and not spec.is_possible(alone):
                 yield Fault(
                     "inconsistent-model",
                     f"rules-independent/{rule.name}",
                     f"the rule {rule.name} rejects nothing that the other rules allow",
-                    config=spec.example(~rule.term),
+                    config=spec.counterexample(rule.term),
                 )
 
 

@@ -46,10 +46,24 @@ def test_cvc5_confirms_every_theorem(proved):
         assert answers_of_cvc5(text) == answers_of_z3(text), file.name
 
 
+def test_no_question_is_a_constant(proved):
+    for file in proved[0].iterdir():
+        assert not re.search(r"\(assert (true|false)\)", file.read_text()), file.name
+
+
+def test_the_premises_of_each_proof_by_contradiction_can_be_met(proved):
+    """Without its last assertion, which denies the claim, a question has a solution."""
+    for file in sorted(proved[0].glob("nvvm.*.smt2")):
+        if set(answers_of_z3(text := file.read_text())) == {"unsat"}:
+            premises = re.sub(r"(?m)^\(assert .*\)\n(?=\(set-info :status)", "", text)
+            assert set(answers_of_cvc5(premises)) == {"sat"}, file.name
+
+
 def test_cvc5_would_notice_a_false_claim(proved):
     text = (proved[0] / f"{OP}.lowering-injective.smt2").read_text()
     assert answers_of_z3(text) == ["unsat"]
-    assert answers_of_cvc5(re.sub(r"(?m)^\(assert (.*)\)$", r"(assert (not \1))", text)) == ["sat"]
+    denied = re.sub(r"(?m)^\(assert (.*)\)(?=\n\(set-info :status)", r"(assert (not \1))", text)
+    assert answers_of_cvc5(denied) == ["sat"]
 
 
 def test_a_theorem_that_no_longer_holds_loses_its_file(cli, tmp_path):

@@ -3,29 +3,103 @@
 A model may name what only some releases have, so a name is wrong only if no shipped release has it either.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from difflib import get_close_matches
 
 from formal.api._targets import stated_floors
 from formal.backends.nvptx.targets import parse_target
-from formal.checks.model_current import shipped_definitions
+from formal.checks.specification import Specification
 from formal.errors import ModelError, UsageError, did_you_mean
 from formal.facts import OpDefinition
 from formal.generate.floors import has_floors
-from formal.lang.binding import bind, dialect_of
+from formal.lang.binding import Dialects, bind, dialect_of
+from formal.lang.mistakes import is_users, places_of
 from formal.lang.model import Model
-from formal.logic.terms import Term, Value, walk
-from formal.records.record import shipped_with
+from formal.lang.op import Op
+from formal.logic.solver import Undecided
+from formal.logic.terms import lift
+from formal.records.drift import shipped_definitions
+from formal.records.record import shipped_record, shipped_releases, shipped_with
 
 
 def refuse_mistakes(model: Model) -> None:
     """Raise a `ModelError` that names the file and line of each."""
     if not model.places:
         return
-    definitions = [model.definition, *shipped_definitions(model)]
+    definitions = [model.definition, *shipped_definitions(model.op)]
     found = [*_misnamed(model, definitions), *_unknown_cases(model, definitions)]
     found += [*_unknown_lower_fields(model), *_unknown_targets(model)]
     if lines := [f"{model.places[member]}: {problem}" for member, problem in found if member in model.places]:
         raise ModelError("\n".join(dict.fromkeys(lines)))
+
+
+def refuse_unknown_ops(ops: Iterable[type[Op]], dialects: Dialects) -> None:
+    """A model whose name is misspelt is never chosen, so this is for all that are loaded."""
+    for op in filter(is_users, ops):
+        if next(shipped_definitions(op), None):
+            continue
+        try:
+            dialect = dialects(dialect_of(op.name))
+            names = {*dialect.ops, *dialect.unreadable}
+        except UsageError:
+            dialect, names = None, set()
+        if names.isdisjoint((op.name, *op.earlier_names)):
+            newest = shipped_record(max(shipped_releases()))
+            names.update(name for shipped in newest.names("dialects") for name in newest.dialect(shipped).ops)
+            # A folder may also hold the models of a dialect that this run was not given.
+            if dialect or get_close_matches(op.name, names, cutoff=0.9):
+                problem = (
+                    f"there is no op {op.name}, here or in a shipped release.{did_you_mean(op.name, sorted(names))}"
+                )
+                raise ModelError(f"{_place(op, 'name')}: {problem}")
+
+
+def refuse_missed_table(spec: Specification) -> None:
+    """Raise a `ModelError` if the family or the map meets no table entry, here or in any shipped release."""
+    op = spec.model.op
+    # A shipped model may be ahead of every shipped release.
+    if spec.model.refinement or not (is_users(op) or next(shipped_definitions(op), None)):
+        return
+    for member, miss in ("family", _missed_by_family), ("@lowering", _missed_by_map):
+        others = (other for other in spec.in_shipped_releases() if other.solver.find(other.model.legal) is not None)
+        # If Z3 gives up, the proofs say so.
+        with suppress(Undecided):
+            if (problem := miss(spec)) and all(map(miss, others)):
+                raise ModelError(f"{_place(op, member)}: {problem}")
+
+
+def _missed_by_family(spec: Specification) -> str:
+    if (family := spec.model.family) is None or spec.family:
+        return ""
+    hint = did_you_mean(re.sub(r"\.[*+]|\\", "", family), spec.table)
+    return f"the family {family} matches no entry of the instruction table.{hint}"
+
+
+def _missed_by_map(spec: Specification) -> str:
+    model = spec.model
+    if model.instruction is None or not spec.table:
+        return ""
+    name = model.instruction.name
+    with spec.solver.assuming(model.legal & ~name.undefined):
+        if any(spec.solver.find(name.equals(entry.name)) is not None for entry in spec.mapped):
+            return ""
+        # With nothing legal, it is `satisfiable` that is refuted.
+        if (config := spec.solver.find(lift(True), model.space.fields)) is None:
+            return ""
+    example = model.expected(config).instruction
+    # The table has only the target's own intrinsics, and none such as llvm.fabs.
+    if not model.tabled and not any(text.split(".")[:2] == example.split(".")[:2] for text in spec.table):
+        return ""
+    return (
+        f"the map meets no entry of the instruction table, which has no {example}.{did_you_mean(example, spec.table)}"
+    )
+
+
+def _place(op: type[Op], member: str) -> str:
+    places = places_of(op)
+    return places.get(member) or places.get("") or op.name
 
 
 def _misnamed(model: Model, definitions: list[OpDefinition]) -> Iterator[tuple[str, str]]:
@@ -38,6 +112,9 @@ def _misnamed(model: Model, definitions: list[OpDefinition]) -> Iterator[tuple[s
     for value in (*model.definition.operands, *model.definition.results):
         if value.arity == "one" and value not in declared_values:
             yield "", f"the model does not declare {value.name}, which every {model.name} has"
+    for attribute in model.definition.attributes:
+        if not attribute.optional and attribute not in [declared.definition for declared in model.attributes]:
+            yield "", f"the model does not declare {attribute.name}, which every {model.name} has"
 
 
 def _unknown_cases(model: Model, definitions: list[OpDefinition]) -> Iterator[tuple[str, str]]:
@@ -52,22 +129,9 @@ def _unknown_cases(model: Model, definitions: list[OpDefinition]) -> Iterator[tu
         for attribute in model.attributes
         if attribute.definition.kind == "enum"
     }  # fmt: skip
-    terms = [*((rule.name, rule.term) for rule in model.rules), ("@target", model.target)]
-    terms += [("@lowering", part) for part in model.instruction.name.parts] if model.instruction else []
-    for member, term in terms:
-        for field, value in _comparisons(term):
-            if field in cases and isinstance(value, str) and value not in cases[field]:
-                yield member, f"{field} has no case {value}. Its cases are: {', '.join(cases[field])}"
-
-
-def _comparisons(term: Term) -> Iterator[tuple[str, Value]]:
-    """Each field with each constant that it is compared with."""
-    for node in walk(term):
-        rows = node.data if node.op in ("among", "lookup") else ()
-        if node.op == "=" and node.args[1].op == "const":
-            rows = [(node.args[1].data,)]
-        for row in rows:
-            yield from ((key.data.name, value) for key, value in zip(node.args, row, strict=False) if key.op == "var")
+    for member, field, value in model.comparisons():
+        if field in cases and isinstance(value, str) and value not in cases[field]:
+            yield member, f"{field} has no case {value}. Its cases are: {', '.join(cases[field])}"
 
 
 def _unknown_lower_fields(model: Model) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from formal.api._judge import Judgement
@@ -10,7 +9,7 @@ from formal.errors import UsageError
 from formal.files import write_whole
 from formal.lang.binding import first_line
 from formal.logic.smtlib import benchmark
-from formal.proofs import PROVED
+from formal.proofs import PROVED, prove
 
 
 def write_theorems(directory: Path, version: str, judgements: Iterable[Judgement]) -> None:
@@ -21,16 +20,16 @@ def write_theorems(directory: Path, version: str, judgements: Iterable[Judgement
         raise UsageError(f"cannot make the directory {directory}: {error.strerror}") from error
     for judgement in judgements:
         proved = {result.name for result in judgement.report.theorems if result.status == "proved"}
+        spec = judgement.specification
+        questions = {proof.theorem.name: proof.questions for proof in prove(spec)} if spec else {}
         for theorem in PROVED:
             path = directory / f"{judgement.report.model}.{theorem.name}.smt2"
-            if judgement.specification is None or theorem.name not in proved:
+            if theorem.name not in proved:
                 # A file from an earlier run would claim a proof that no longer holds.
                 path.unlink(missing_ok=True)
                 continue
-            # A copy has a solver of its own, which has been asked nothing yet.
-            spec = replace(judgement.specification)
-            with spec.solver.transcript() as questions:
-                list(theorem.counterexamples(spec))
             statement = first_line(sys.modules[theorem.counterexamples.__module__])
-            title = f"{theorem.name} of {spec.model.key} in LLVM {version}\n{statement}"
-            write_whole(path, benchmark(title, questions).encode())
+            title = f"{theorem.name} of {judgement.report.model} in LLVM {version}\n{statement}"
+            write_whole(path, benchmark(title, questions[theorem.name]).encode())
+        if spec:
+            spec.release_solver()

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from formal.api._choice import derived_ops
+from formal.api._mistakes import refuse_unknown_ops
 from formal.backends import DIALECT_FILES
 from formal.catalog import load_models
 from formal.lang.binding import definition_of, dialect_of, first_line
@@ -26,6 +27,7 @@ def list_ops(
     if not everything and llvm.llvm is None and llvm.record is None:
         return [Listed(name, "model", first_line(op)) for name, op in modelled.items()]
     with open_source(llvm) as source:
+        refuse_unknown_ops(modelled.values(), source.dialect)
         defined = {name: definition_of(op, source.dialect) for name, op in modelled.items()}
         listed = [Listed(name, "model" if defined[name] else "absent", first_line(modelled[name])) for name in defined]
         taken = {definition.name for definition in defined.values() if definition}
@@ -33,6 +35,13 @@ def list_ops(
         for dialect in sorted({*DIALECT_FILES, *map(dialect_of, modelled)}) if everything else ():
             names = source.dialect(dialect).ops
             listed += [_unmodelled(name, derived.get(name)) for name in names if name not in taken]
+        dialects = {dialect_of(entry.op) for entry in listed}
+        unreadable = {op: why for dialect in dialects for op, why in source.dialect(dialect).unreadable.items()}
+        listed = [entry for entry in listed if entry.op.partition("@")[0] not in unreadable]
+        named = {op.name for op in modelled.values()}
+        listed += [
+            Listed(op, "unchecked", f"formal {why}.") for op, why in unreadable.items() if everything or op in named
+        ]
     return sorted(listed, key=lambda entry: entry.op)
 
 

@@ -3,7 +3,6 @@
 from formal.checks import (
     attributes_matter,
     lowering_faithful,
-    model_current,
     round_trip,
     target_floors,
     verifier_complete,
@@ -17,5 +16,4 @@ OBSERVED = (
     attributes_matter.THEOREM,
     round_trip.THEOREM,
     target_floors.THEOREM,
-    model_current.THEOREM,
 )

@@ -1,22 +1,46 @@
-"""What the proofs are about: a model and an instruction table."""
+"""What the proofs are about: a model and an instruction table. It keeps the questions that Z3 is asked of them."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from formal.backends import pipeline_named
+from formal.errors import FormalError
 from formal.facts import Entry
+from formal.lang.binding import bind, dialect_of
+from formal.lang.instructions import spelled
+from formal.lang.mistakes import is_users
 from formal.lang.model import Model
+from formal.logic.evaluate import evaluator
+from formal.logic.listing import Listing
+from formal.logic.smtlib import Question
 from formal.logic.solver import Solver
-from formal.logic.terms import Config, Term
+from formal.logic.terms import Config, Field, Term, any_of, lift
 from formal.logic.where import spell
+from formal.records.drift import drifted_entries, nearest_shipped, shipped_definitions
+from formal.records.record import shipped_releases, shipped_with
+from formal.records.source import Source
 
 
 @dataclass(frozen=True)
 class Specification:
-    """A model, and the release's instruction table."""
+    """A model, and the instruction table of a release."""
 
     model: Model
     table: dict[str, Entry]
+    release: int
+    # Those that Z3 has answered, and could have answered otherwise.
+    questions: list[Question] = field(default_factory=list, init=False, compare=False)
+    _premises: list[Term] = field(default_factory=list, init=False, compare=False)
+
+    @classmethod
+    def of(cls, model: Model, source: Source) -> "Specification":
+        needs_table = model.tabled or (is_users(model.op) and model.instruction and model.instruction.is_intrinsic)
+        table = source.table(model.pipeline) if needs_table else ()
+        return cls(model, {entry.name: entry for entry in table}, source.release)
 
     @cached_property
     def solver(self) -> Solver:
@@ -26,15 +50,99 @@ class Specification:
         """A solver holds some 20 MB. A later question gets a new one."""
         vars(self).pop("solver", None)
 
+    @property
+    def table_name(self) -> str:
+        return pipeline_named(self.model.pipeline).table_name
+
+    @cached_property
+    def drifted(self) -> frozenset[str]:
+        """The entries that no shipped release has with this signature, or that this newer one has dropped."""
+        op = self.model.op
+        if not self.model.tabled or (is_users(op) and next(shipped_definitions(op), None) is None):
+            # A user's model of a new op was written for this very table.
+            return frozenset(name for name, entry in self.table.items() if entry.unreadable)
+        return drifted_entries(self.table.values(), self.table_name, self.release)
+
     @cached_property
     def family(self) -> list[Entry]:
-        """The entries that the op is meant to reach."""
-        pattern = self.model.family
-        return [entry for name, entry in sorted(self.table.items()) if pattern and re.fullmatch(pattern, name)]
+        """The entries that the op is meant to reach, drifted or not."""
+        matches = re.compile(self.model.family or "(?!)").fullmatch
+        return [self.table[name] for name in sorted(filter(matches, self.table))]
 
-    def example(self, term: Term) -> Config | None:
-        """A configuration of which the term holds; None if Z3 proves that there is none."""
-        return self.solver.find(term, self.model.space.fields)
+    @cached_property
+    def mapped(self) -> list[Entry]:
+        """The entries whose names the map can spell."""
+        instruction = self.model.instruction
+        return [entry for name, entry in sorted(self.table.items()) if instruction and instruction.name.readings(name)]
+
+    def undrifted(self, entries: Sequence[Entry]) -> list[Entry]:
+        return [entry for entry in entries if entry.name not in self.drifted]
+
+    def in_shipped_releases(self) -> Iterator["Specification"]:
+        """The same model in each shipped release that it fits, the newest first."""
+        op = self.model.op
+        for record in shipped_with(dialect_of(op.name)):
+            with suppress(FormalError):
+                if model := bind(op, record.dialect):
+                    yield Specification.of(model, record)
+
+    def before_drift(self) -> "Specification | None":
+        """The same model in the newest shipped release, if this release has moved on from all of them."""
+        has_moved_on = self.release > max(shipped_releases()) or nearest_shipped(self.model.op, self.model.definition)
+        return next(self.in_shipped_releases(), None) if has_moved_on else None
+
+    def untabled(self) -> dict[str, int]:
+        """The instructions that legal configurations map to and the table lacks, each with how many map to it.
+
+        An integer with too many values to list, such as a stride, counts at its probed values.
+        """
+        model, instruction = self.model, self.model.instruction
+        if instruction is None or not model.tabled:
+            return {}
+        name = instruction.name
+        lacking = model.legal & ~name.undefined & ~any_of(name.equals(entry.name) for entry in self.mapped)
+        if self.solver.find(lacking) is None:
+            return {}
+        listing = Listing(model.space, model.legal & ~name.undefined)
+        counts = Counter(map(evaluator(model.space.fields, name.parts), listing))
+        names: Counter[str] = Counter()
+        for parts, count in counts.items():
+            names[spelled(parts)] += count
+        # Some releases lower an op to inline assembly, which no table lists.
+        has_intrinsics = any(text.startswith("llvm.") for text in self.table)
+        missing = sorted(names.keys() - self.table.keys() - self.drifted)
+        return {text: names[text] for text in missing if text.startswith("llvm.") == has_intrinsics}
+
+    @contextmanager
+    def assuming(self, premise: Term) -> Iterator[None]:
+        """The questions in the block are about the configurations that meet the premise."""
+        self._premises.append(premise)
+        try:
+            with self.solver.assuming(premise):
+                yield
+        finally:
+            self._premises.pop()
+
+    def is_possible(self, term: Term) -> bool:
+        """Whether some configuration meets the term."""
+        if possible := self.solver.find(term) is not None:
+            self._keep(term, "sat")
+        return possible
+
+    def counterexample(self, claim: Term, fields: Sequence[Field] | None = None) -> Config | None:
+        """The values of the fields in a configuration of which the claim is false; None if there is none."""
+        if claim.op == "const" and claim.data:
+            return None
+        found = self.solver.find(~claim, self.model.space.fields if fields is None else fields)
+        # Any claim holds of no configuration at all.
+        if found is None and self.solver.find(lift(True)) is not None:
+            self._keep(~claim, "unsat")
+        return found
+
+    def _keep(self, term: Term, answer: str) -> None:
+        """A constant is no question."""
+        if term.op != "const":
+            self.questions.append(Question((*(p for p in self._premises if p.op != "const"), term), answer))
 
     def show(self, config: Config) -> str:
         return " ".join(f"{name}={spell(value)}" for name, value in self.model.space.named(config).items())

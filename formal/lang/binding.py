@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from formal.facts import Dialect, OpDefinition
-from formal.lang.answers import ROLES, answer_of
+from formal.lang.answers import answer_of
 from formal.lang.attributes import Attribute
 from formal.lang.composition import composed
 from formal.lang.instructions import Instruction, LowerOp
-from formal.lang.mistakes import model_mistakes, places_of
+from formal.lang.mistakes import is_users, model_mistakes, places_of
 from formal.lang.model import Model, Rule
 from formal.lang.op import INFERRED, Op
 from formal.lang.operands import Operand, Result
@@ -21,6 +21,7 @@ from formal.logic.space import Space
 from formal.logic.terms import Field, Like, Term, any_of, lift, variable
 
 Dialects = Callable[[str], Dialect]
+LowerDefinitions = Callable[[type[Op]], OpDefinition | None]
 
 
 def dialect_of(op_name: str) -> str:
@@ -42,15 +43,31 @@ def definition_of(op: type[Op], dialects: Dialects) -> OpDefinition | None:
 def bind(op: type[Op], dialects: Dialects) -> Model | None:
     """None if the release lacks the op."""
     definition = definition_of(op, dialects)
-    if definition is None:
-        return None
+    return None if definition is None else bind_to(op, definition, dialects)
+
+
+def bind_to(
+    op: type[Op],
+    definition: OpDefinition,
+    dialects: Dialects,
+    renamed: Mapping[str, str] | None = None,
+    lower: LowerDefinitions | None = None,
+) -> Model:
+    """`renamed` gives arguments' new names by their old ones, and `lower` defines the ops that this one maps to."""
     with model_mistakes(f"the model of {op.name}"):
-        return _bind(op, definition, dialects)
+        return _bind(op, definition, dialects, renamed or {}, lower or partial(definition_of, dialects=dialects))
 
 
-def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Mapping[str, Like] | None = None) -> Model:
+def _bind(
+    op: type[Op],
+    definition: OpDefinition,
+    dialects: Dialects,
+    renamed: Mapping[str, str],
+    lower: LowerDefinitions,
+    given: Mapping[str, Like] | None = None,
+) -> Model:
     members = {name: member for base in reversed(op.__mro__) for name, member in vars(base).items()}
-    instance, places = op(), places_of(op)
+    instance, places = op(), places_of(op) if is_users(op) else {}
     arguments: list[Argument[Any]] = []
     positions: dict[str, range] = {}
     fields: list[Field] = []
@@ -60,6 +77,8 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
     for key, member in sorted(declared, key=lambda entry: not isinstance(entry[1], Attribute)):
         argument, scope = deepcopy(member), Scope(member.name, given, partial(_defined, dialects))
         with model_mistakes(f"the model of {op.name}", places.get(key, "")):
+            names = (argument.name, *argument.earlier_names)
+            argument.earlier_names = (*names[1:], *(renamed[name] for name in names if name in renamed))
             setattr(instance, key, argument.bind(scope, definition))
         arguments.append(argument)
         positions[argument.name] = range(len(fields), len(fields) + len(scope.fields))
@@ -78,6 +97,7 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         meaning |= {key: lift(value) for key, value in replaced.items()}
     mapped = next(reversed(answers("lowering")), None)
     model = Model(
+        op=op,
         name=op.name,
         key=op.key(),
         summary=first_line(op),
@@ -99,9 +119,9 @@ def _bind(op: type[Op], definition: OpDefinition, dialects: Dialects, given: Map
         sizes={key: getattr(instance, key) for key, member in members.items() if isinstance(member, size)},
         sample=op.sample,
         inferred=tuple(key for key, member in members.items() if _is_inferred(member)),
-        places=places | {f"@{role}": places[key] for role in ROLES for key in marked(role) if key in places},
+        places=places,
     )
-    return composed(model, mapped, _lower_models(mapped, dialects)) if isinstance(mapped, LowerOp) else model
+    return composed(model, mapped, _lower_models(mapped, dialects, lower)) if isinstance(mapped, LowerOp) else model
 
 
 def _is_inferred(member: object) -> bool:
@@ -117,10 +137,10 @@ def first_line(documented: object) -> str:
     return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].split())
 
 
-def _lower_models(mapped: LowerOp, dialects: Dialects) -> list[tuple[Term, Model]]:
+def _lower_models(mapped: LowerOp, dialects: Dialects, lower: LowerDefinitions) -> list[tuple[Term, Model]]:
     """Those that the release has, restated over the higher op's fields, each with the condition that it is the one."""
     return [
-        (when, _bind(op, definition, dialects, mapped.fields))
+        (when, _bind(op, definition, dialects, {}, lower, mapped.fields))
         for op, when in mapped.conditions.items()
-        if (definition := definition_of(op, dialects))
+        if (definition := lower(op))
     ]

@@ -20,7 +20,7 @@ UNDEFINED = "?"
 COMPUTED = lift("computed")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Name:
     """The values of some terms, written one after another. An absent value writes nothing."""
 
@@ -109,7 +109,16 @@ def passed_as(value: Types, type_: str) -> Types:
     return cast
 
 
-@dataclass(frozen=True, eq=False)
+def _check_operands(operands: object) -> None:
+    if not isinstance(operands, tuple | list):
+        raise TypeError("a map's operands are a tuple; one operand alone is written (self.x,)")
+    for operand in operands:
+        if not isinstance(operand, Types | Term):
+            hint = f": write lift({operand!r})" if isinstance(operand, int | str) else ""
+            raise TypeError(f"a map's operands are the op's operands and terms, and one is {operand!r}{hint}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Instruction:
     """An intrinsic, or an instruction of the target.
 
@@ -122,10 +131,22 @@ class Instruction:
     result: Types | None = None
     assembly: Name | None = None
 
+    def __post_init__(self) -> None:
+        for part, name in ("name", self.name), ("assembly", self.assembly or self.name):
+            if not isinstance(name, Name):
+                raise TypeError(f"an Instruction's {part} is made with dotted(…) or joined(…), and this is {name!r}")
+        _check_operands(self.operands)
+        if not isinstance(self.result, Types | None):
+            raise TypeError(f"an Instruction's result is one of the op's results, and this is {self.result!r}")
 
-@dataclass(frozen=True, eq=False)
+    @property
+    def is_intrinsic(self) -> bool:
+        return any(part.op == "const" and str(part.data).startswith("llvm.") for part in self.name.parts[:1])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class LowerOp:
-    """Another modelled op, with a value for its fields; those left out take their plainest value.
+    """Another modelled op, with a value for its fields; those left out take their first value.
 
     `op` may be several ops, each with the condition under which it is the one.
     `operands` are this op's, in the order in which they reach the instruction.
@@ -134,6 +155,15 @@ class LowerOp:
     op: type[Op] | Mapping[type[Op], Term]
     fields: Mapping[str, Like]
     operands: tuple[Types | Term, ...]
+
+    def __post_init__(self) -> None:
+        for op, when in self.conditions.items():
+            if not (isinstance(op, type) and hasattr(op, "key") and hasattr(op, "name")):
+                raise TypeError(f"a LowerOp takes the class of another model, and this is {op!r}")
+            all_of([when])
+        if not isinstance(self.fields, Mapping):
+            raise TypeError(f"a LowerOp's fields are a dictionary from names to terms, and this is {self.fields!r}")
+        _check_operands(self.operands)
 
     @property
     def conditions(self) -> Mapping[type[Op], Term]:

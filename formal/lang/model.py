@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -10,13 +10,13 @@ from itertools import chain
 from formal.facts import OpDefinition
 from formal.lang.attributes import Attribute
 from formal.lang.instructions import Instruction, LowerOp, spelled
-from formal.lang.op import Citation
+from formal.lang.op import Citation, Op
 from formal.lang.operands import Operand, Result
 from formal.lang.sizes import Size
 from formal.lang.types import Types
 from formal.logic.evaluate import evaluator, failing_bits, predicate
 from formal.logic.space import Space
-from formal.logic.terms import Config, Term, all_of, choose, fields_of, lift
+from formal.logic.terms import Config, Term, Value, all_of, choose, fields_of, lift, walk
 from formal.logic.where import parse_where
 
 
@@ -49,9 +49,18 @@ class Expected:
     operands: tuple[str, ...]
     assembly: str
 
+    def has_operands(self, operands: tuple[str, ...]) -> bool:
+        """A flag is printed as `true` or as `1`, by the type of its parameter."""
+        return operands == self.operands or [*map(_as_number, operands)] == [*map(_as_number, self.operands)]
+
+
+def _as_number(operand: str) -> str:
+    return {"true": "1", "false": "0"}.get(operand, operand)
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    op: type[Op]
     name: str
     # The name, with the pipeline if the op has several.
     key: str
@@ -85,6 +94,21 @@ class Model:
         """True of exactly the legal configurations."""
         return all_of([*(rule.term for rule in self.rules), self.space.term])
 
+    def comparisons(self) -> Iterator[tuple[str, str, Value]]:
+        """Each rule or marked method, with each field that it reads and each constant that it compares it with."""
+        terms = [*((rule.name, rule.term) for rule in self.rules), ("@target", self.target)]
+        terms += [("@may_reject", self.may_reject), *(("@assumes", term) for term in self.space.constraints)]
+        if self.instruction:
+            immediates = [operand for operand in self.instruction.operands if isinstance(operand, Term)]
+            terms += [("@lowering", part) for part in (*self.instruction.name.parts, *immediates)]
+        for member, node in ((member, node) for member, term in terms for node in walk(term)):
+            rows = node.data if node.op in ("among", "lookup") else ()
+            if node.op == "=" and node.args[1].op == "const":
+                rows = [(node.args[1].data,)]
+            for key, value in (pair for row in rows for pair in zip(node.args, row, strict=False)):
+                if key.op == "var":
+                    yield member, key.data.name, value
+
     def breaking_only(self, broken: Rule) -> Term:
         return all_of([*(~r.term if r is broken else r.term for r in self.rules), self.space.term])
 
@@ -116,7 +140,8 @@ class Model:
         if instruction is None:
             return lambda config: Expected("", (), "")
         name, assembly = instruction.name.parts, instruction.assembly.parts if instruction.assembly else ()
-        evaluate = evaluator(self.space.fields, [*chain(name, assembly, *map(_seen_as, instruction.operands))])
+        seen = (_seen_as(operand, instruction.is_intrinsic) for operand in instruction.operands)
+        evaluate = evaluator(self.space.fields, [*chain(name, assembly, *seen)])
         middle, end = len(name), len(name) + len(assembly)
 
         def expected(config: Config) -> Expected:
@@ -138,8 +163,10 @@ class Model:
         return parse_where(text, self.space, {rule.name: rule.term for rule in self.rules}, any_value)
 
 
-def _seen_as(operand: Types | Term) -> tuple[Term, ...]:
+def _seen_as(operand: Types | Term, of_intrinsic: bool) -> tuple[Term, ...]:
     """An immediate goes by its value, and so does an operand that is a constant. Any other goes by its name."""
+    if isinstance(operand, Term) and operand.sort == "bool":
+        return (choose(operand, "true", "false") if of_intrinsic else choose(operand, 1, 0),)
     if isinstance(operand, Term):
         return (operand,)
     if operand.value.op == "const":

@@ -1,15 +1,18 @@
 """The class that a model derives from, and the marks on its methods."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 from formal.lang.instructions import Instruction, LowerOp
+from formal.lang.scope import Argument
+from formal.lang.types import OneOf, Types
 from formal.logic.terms import Like, Term
 
 Condition = TypeVar("Condition", bound=Callable[..., Term])
 Map = TypeVar("Map", bound=Callable[..., Instruction | LowerOp])
-Floor = TypeVar("Floor", bound=Callable[..., Like])
+Targets = TypeVar("Targets", bound=Callable[..., Like])
 Meaning = TypeVar("Meaning", bound=Callable[..., Mapping[str, Like]])
 Method = TypeVar("Method")
 
@@ -49,6 +52,25 @@ class Op:
     # For the citation of an inherited rule: where the same is stated of this op.
     citations: ClassVar[Mapping[Citation, Citation]] = {}
 
+    def __init_subclass__(cls) -> None:
+        """Refuse, at the class that makes it, a mistake that would show only far from it."""
+        own = vars(cls)
+        for key in ("name", "family", "pipeline"):
+            if not isinstance(own.get(key, ""), str if key == "name" else str | None):
+                raise TypeError(f"{key} must be a string")
+        for key in ("earlier_names", "needs"):
+            if isinstance(names := own.get(key, ()), str) or not all(isinstance(name, str) for name in names):
+                raise TypeError(f'{key} must be a tuple of names; one alone is written ("nvvm.x",)')
+        try:
+            re.compile(own.get("family") or "")
+        except re.error as error:
+            raise TypeError(f"the family is no regular expression: {error}") from None
+        for key, member in own.items():
+            if isinstance(member, type) and issubclass(member, Argument):
+                raise TypeError(f"{key} lacks its parentheses: write {member.__name__}(…)")
+            if isinstance(member, Argument) and not isinstance(types := vars(member).get("types", OneOf()), Types):
+                raise TypeError(f'{key} takes types such as OneOf("i32"), and is given {types!r}')
+
     @classmethod
     def key(cls) -> str:
         """What tells this model from all others: an op that has several lowerings has a model for each."""
@@ -72,8 +94,8 @@ def lowering(method: Map) -> Map:
     return _mark(method, "lowering")
 
 
-def target(method: Floor) -> Floor:
-    """The least target that has a legal configuration."""
+def target(method: Targets) -> Targets:
+    """The targets that have a legal configuration: a minimum target, or `either` of several."""
     return _mark(method, "target")
 
 

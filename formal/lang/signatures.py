@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from formal.facts import Entry, OpDefinition, ValueDefinition
 from formal.ir.signature import OVERLOADED
 
+ANY_POINTER = "anyptr"
 _POINTERS = ("!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<8>")
 _LANES = 32
 
@@ -50,6 +51,22 @@ def slots_of(op: OpDefinition, table: Sequence[Entry]) -> tuple[list[Slot], list
     return operands, results
 
 
+def signature_of(entry: Entry) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The types of the parameters and of the results, with each pointer's address space, or as `ANY_POINTER`."""
+    details = iter(entry.details)
+    types = [next(details, "") if text == OVERLOADED else text for text in (*entry.results, *entry.parameters)]
+    for position, text in enumerate((*entry.results, *entry.parameters)):
+        if text == OVERLOADED and not types[position].startswith(("!llvm.ptr", ANY_POINTER)):
+            types[position] = OVERLOADED
+    return tuple(types[len(entry.results) :]), tuple(types[: len(entry.results)])
+
+
+def show_signature(entry: Entry) -> str:
+    parameters, results = signature_of(entry)
+    marked = (f"{text} immarg" if index in entry.immediates else text for index, text in enumerate(parameters))
+    return f"({', '.join(marked)}) -> ({', '.join(results)})"
+
+
 def _steered(slot: Slot, wanted: tuple[str, ...]) -> Slot:
     """An open type is tried with what the intrinsic takes, and with one type that it does not."""
     if not slot.guessed:
@@ -77,7 +94,7 @@ def _wanted(entry: Entry) -> Iterator[tuple[str, ...]]:
 
 def _likely(overload: str, intrinsic: str, is_result: bool) -> tuple[str, ...]:
     """An intrinsic's name gives the result's element first and the operands' last, and how many a lane holds."""
-    if overload == "anyptr":
+    if overload == ANY_POINTER:
         return _POINTERS
     named = re.findall(r"(?<=\.)b?f(?:16|32|64)\b", intrinsic) or ["f32"]
     element = named[0 if is_result else -1]

@@ -75,7 +75,9 @@ class Records:
 
 
 def _problem(error: Exception) -> str:
-    return f"the field {error.args[0]} is missing" if isinstance(error, KeyError) else str(error)
+    if isinstance(error, TypeError | AttributeError):
+        return "one of its fields has an unexpected type"
+    return f"{error.args[0]} is missing" if isinstance(error, KeyError) else str(error)
 
 
 def is_a(record: Record, *classes: str) -> bool:
