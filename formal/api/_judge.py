@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from formal.api._mistakes import refuse_mistakes
+from formal.api._mistakes import refuse_missed_table, refuse_mistakes
 from formal.api._targets import observed_on, restricted
 from formal.checks import OBSERVED, verifier_sound
-from formal.checks.target_floors import FLOOR_TOO_LOW
 from formal.checks.specification import Specification
+from formal.checks.target_floors import FLOOR_TOO_LOW
 from formal.checks.theorem import Behaviour, Fault, Theorem
 from formal.errors import ToolError
 from formal.facts import Entry, Observations
@@ -19,7 +19,7 @@ from formal.generate.effort import Extent
 from formal.lang.model import Model
 from formal.logic.solver import Solver, Undecided
 from formal.logic.terms import Config
-from formal.proofs import PROVED
+from formal.proofs import prove
 from formal.records.source import Replay, Source
 from formal.results.finding import Finding
 from formal.results.report import Intrinsics, OpReport, Status, TheoremResult
@@ -51,7 +51,9 @@ class _Outcome:
 
 def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | None) -> Judgement:
     """With no extent, only the proved theorems."""
+    spec = Specification.of(model, source)
     refuse_mistakes(model)
+    refuse_missed_table(spec)
     target = extent.target if extent else None
     part = restricted(model, target)
     lacking = target is not None and Solver().find(part.legal) is None
@@ -61,9 +63,7 @@ def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | N
     if observations and target:
         observations = observed_on(part, observations, target, recount=source.kind == "record")
         lacking = observations is None
-    table = source.table(model.pipeline) if model.tabled else ()
-    spec = Specification(model, {entry.name: entry for entry in table})
-    proved = _state(PROVED, spec, model, "proved")
+    proved = _proved(spec)
     groups = group_faults(model, proved.faults, known)
     if observations is None:
         reason = f"{target} lacks {model.name}" if lacking else f"the record has no observations of {model.name}"
@@ -106,6 +106,15 @@ def _beyond(spec: Specification, part: Model, entry: Entry) -> bool:
         return False
     reaches = part.instruction.name.equals(entry.name)
     return spec.solver.find(part.legal & reaches) is None and spec.solver.find(spec.model.legal & reaches) is not None
+
+
+def _proved(spec: Specification) -> _Outcome:
+    outcome, draft = _Outcome([], {}), _uncited(spec.model)
+    for theorem, status, reason, faults, _ in prove(spec):
+        is_draft = bool(draft) and status != "unknown"
+        outcome.results.append(TheoremResult(theorem.name, "skipped" if is_draft else status, draft or reason))
+        outcome.faults[theorem.name] = [] if draft else list(faults)
+    return outcome
 
 
 def _state(theorems: Sequence[Theorem[About]], about: About, model: Model, success: Status) -> _Outcome:

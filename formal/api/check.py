@@ -9,6 +9,7 @@ from typing import Protocol
 from formal.api._baselines import accepted_into, with_stale
 from formal.api._choice import EVERYTHING, choose, obstacle_of
 from formal.api._judge import Judgement, judge
+from formal.api._mistakes import refuse_unknown_ops
 from formal.api._smtlib import write_theorems
 from formal.backends import DIALECT_FILES, PIPELINES
 from formal.catalog import is_users, load_models, select
@@ -18,8 +19,9 @@ from formal.errors import UsageError
 from formal.execute.concurrency import concurrently
 from formal.files import require_writable_place, write_whole
 from formal.generate.effort import Extent
-from formal.lang.binding import bind, dialect_of
+from formal.lang.binding import dialect_of
 from formal.lang.op import Op
+from formal.records.drift import bind_known
 from formal.records.record import RecordedFinding, encode_record
 from formal.records.source import Source
 from formal.results.report import Llvm, OpReport, Report, TheoremResult
@@ -144,7 +146,7 @@ def judge_all(
         if obstacle := obstacle_of(op):
             unchecked = TheoremResult(verifier_sound.THEOREM.name, "skipped", obstacle)
             judgement = Judgement(OpReport(op.name, op.key(), theorems=(unchecked,)))
-        elif model := bind(op, source.dialect):
+        elif model := bind_known(op, source.dialect):
             judgement = judge(model, source, known, extent)
             if judgement.specification:
                 judgement.specification.release_solver()
@@ -178,6 +180,7 @@ def judged(
     modelled = load_models(models)
     files = None if changed is None else changed_files(changed)
     with open_source(llvm, progress.probed) as source:
+        refuse_unknown_ops(modelled.values(), source.dialect)
         # Nothing is proved of an op with no model.
         chosen = choose(source, modelled, ops) if extent else select(modelled, ops, source.dialect)
         touched = None if files is None else touched_by(files, source.own_dialects)

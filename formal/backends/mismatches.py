@@ -31,7 +31,7 @@ def departures(expected: Expected, trace: Trace, same: Callable[[str, str], bool
     is_named_rightly = same(expected.instruction, trace.instruction)
     if not is_named_rightly:
         yield Departure("instruction", expected.instruction, trace.instruction)
-    if trace.instruction and expected.operands != trace.operands:
+    if trace.instruction and not expected.has_operands(trace.operands):
         yield Departure("operands", ", ".join(expected.operands), ", ".join(trace.operands))
     wanted = is_named_rightly and trace.assembly_command and expected.assembly
     if wanted and not any(same(wanted, opcode) for opcode in trace.assembly):
