@@ -1,17 +1,23 @@
 """Z3, the generated evaluator and the lister must agree on every term."""
 
 import itertools
+import math
+import subprocess
+import sys
+from fractions import Fraction
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from formal.logic.describe import describe
-from formal.logic.evaluate import predicate
+from formal.lang import derive
+from formal.logic.describe import describe, shortest_text
+from formal.logic.evaluate import evaluator, predicate
 from formal.logic.listing import Listing
 from formal.logic.solver import Solver
 from formal.logic.space import Space
-from formal.logic.terms import Field, all_of, among, choose, implies, variable
+from formal.logic.terms import Field, all_of, among, choose, implies, lift, variable
 from formal.logic.where import parse_where
 
 FIELDS = (
@@ -129,3 +135,47 @@ def test_a_term_refuses_to_be_a_python_truth_value():
 def test_sorts_do_not_mix():
     with pytest.raises(TypeError, match="sort"):
         MODE.one_of(3)
+
+
+def test_comparing_two_fields_is_shorter_than_listing_their_values():
+    fields = [Field(name, "symbol", ("w", "x", "y", "z")) for name in "ab"] + [FIELDS[1]]
+    points = list(itertools.product(*(field.values for field in fields)))
+    inside = [(a, b, on) for a, b, on in points if a != b and on]
+    assert shortest_text(fields, inside, [point for point in points if point not in inside]) == "a != b and on == true"
+
+
+def test_draws_use_the_numbers_as_a_shuffle_of_each_domain_does():
+    listing, random = Listing(SPACE, lift(True)), Random(7)
+    domains, expected = [list(values) for values in listing.domains.values()], []
+    for _ in range(20):
+        for values in domains:
+            random.shuffle(values)
+        expected.append(tuple(values[0] for values in domains))
+    expected = list(dict.fromkeys(expected))
+    assert listing.draws(len(expected), Random(7)) == expected
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda m, w, k: (m * m / w / 2) * (k / w),
+        lambda m, w, k: m / w + k / 4 - 1 / w,
+        lambda m, w, k: 9 - m**2 / (w + 1),
+        lambda m, w, k: (m + k) * 2 * m / 3,
+        lambda m, w, k: k / 4,
+    ],
+)
+def test_a_size_is_exact_until_it_is_rounded_down(formula):
+    evaluate = evaluator(FIELDS, [derive(formula, m=M, w=width, k=10).count, M, width])
+    for count, m, w in map(evaluate, POINTS):
+        assert count == max(1, math.floor(formula(Fraction(m), Fraction(w), Fraction(10))))
+
+
+def test_a_sizes_formula_is_simplified_and_its_factors_cancel():
+    size = derive(lambda m, w, k: m * w * k / m / 4, m=M, w=width, k=8)
+    assert (size.formula, {count for (count,) in map(evaluator(FIELDS, [size.count]), POINTS)}) == ("2*w", {2, 4, 6})
+
+
+def test_only_an_explanation_imports_sympy():
+    script = "import formal, sys; formal.enumerate_legal('nvvm.mma.sync').count(); sys.exit('sympy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -10,6 +10,7 @@ from liars import toolchain
 import formal
 from formal.backends import pipeline_named
 from formal.catalog import load_models
+from formal.ir.llvm_ir import statements
 from formal.ir.mlir_ops import ops_in
 from formal.ir.mlir_syntax import Syntax, parse_syntax
 from formal.lang.binding import bind
@@ -220,3 +221,18 @@ def test_a_users_class_needs_no_parse(tmp_path, release):
     within = "srcMemref.size == 64 and indices.count == 1 and res.rows <= 2 and res.columns == 1"
     (checked,) = formal.check([LDMATRIX], Selection(llvm=release), models=[model], within=within).ops
     assert checked.accepted > 0
+
+
+def test_llvm_ir_is_read_into_statements():
+    function = """define i32 @f({ i32, i32 } %0) {
+  %2 = extractvalue { i32, i32 } %0, 1, !dbg !7
+  %3 = icmp slt i32 %2, 4
+  %4 = tail call i32 @llvm.a.b(i1 %3, i32 7)
+  ret i32 %4
+}"""
+    assert [statement[:5] for statement in statements(function)] == [
+        ("%2", "extractvalue", ("%0",), (1,), ""),
+        ("%3", "icmp", ("%2", "4"), (), "slt"),
+        ("%4", "call", ("%3", "7"), (), "llvm.a.b"),
+        ("", "ret", ("%4",), (), ""),
+    ]

@@ -1,10 +1,12 @@
-"""Finds the call in a probe's LLVM IR, and traces its operands back to the op's own."""
+"""LLVM IR instructions as values. Finds the call in a probe, and traces its operands back to the op's own."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import groupby, takewhile
+from operator import itemgetter
+from typing import NamedTuple
 
 from formal.ir.offsets import TRANSPOSED, Offsets
 from formal.ir.signature import Parameter
@@ -12,7 +14,7 @@ from formal.ir.signature import Parameter
 # Where a value comes from: an operand and the indices into it, or a constant with no indices.
 Origin = tuple[str, tuple[int, ...]]
 
-_STATEMENT = re.compile(r"\n  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
+_STATEMENT = re.compile(r"  (?:(%[\w.]+) = )?(?:tail )?(\w+) (.*)")
 _CALLEE = re.compile(r'(?:@([\w.$]+)|asm [a-z ]{0,60}"([^"]*)", "([^"]*)")\(')
 # A struct, or a constant with commas of its own.
 _STRUCT = re.compile(r"\{[^{}]*+\}|<[^<>,]*+,[^<>]*+>|\([^(),]*+,[^()]*+\)")
@@ -21,9 +23,26 @@ _INDICES = re.compile(r"(?:i\d+ )?\d{1,9}(?:, \d{1,9})*")
 # Of an aggregate. Putting one inside another can double them with each line.
 _MOST_PIECES = 4096
 _MOST_PARAMETERS = 256
+_EXTRACTS, _INSERTS = ("extractvalue", "extractelement"), ("insertvalue", "insertelement")
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
 ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"
+_PUNCTUATION = str.maketrans(",{}[]", "     ")
+
+
+class Statement(NamedTuple):
+    """One instruction. Its operands are as they are written, without their types."""
+
+    result: str
+    opcode: str
+    operands: tuple[str, ...]
+    # Where an aggregate is read or written; empty unless all are numbers.
+    indices: tuple[int, ...]
+    # A call's callee or inline assembly, or a comparison's predicate.
+    detail: str
+    # Of inline assembly.
+    constraints: str | None
+    text: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +59,35 @@ def without_overloads(intrinsic: str) -> str:
     return re.sub(r"(\.p\d+)+$", "", intrinsic)
 
 
+def statements(function: str) -> list[Statement]:
+    """The instructions in a function's text, after its first line."""
+    return [*filter(None, map(_statement, function.split("\n")[1:]))]
+
+
+# Probes differ in few of their lines.
+@lru_cache(1 << 14)
+def _statement(line: str) -> Statement | None:
+    if not (match := _STATEMENT.match(line)):
+        return None
+    result, opcode, rest = match.groups("")
+    if opcode == "call":
+        if not (call := _CALLEE.search(rest)):
+            return Statement(result, opcode, (), (), "", None, f"call {rest}")
+        arguments = _values(rest[call.end() :].rpartition(")")[0])
+        return Statement(result, opcode, (*arguments,), (), call[1] or call[2], call[3], f"call {rest}")
+    rest, indices = rest.partition(", !")[0], ""
+    if opcode in _EXTRACTS:
+        source, _, indices = rest[rest.rfind("%") :].partition(", ")
+        operands = [source]
+    elif opcode in _INSERTS:
+        values = [*_values(rest), "", ""]
+        operands, indices = values[:2], ", ".join(values[2:-2])
+    else:
+        operands = _values(rest.rpartition(" to ")[0] or rest)
+    predicate = rest.partition(" ")[0] if opcode.endswith("cmp") else ""
+    return Statement(result, opcode, (*operands,), _indices(indices), predicate, None, f"{opcode} {rest}")
+
+
 def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     """The function's last call or, if it has none, its first arithmetic.
 
@@ -48,61 +96,55 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
     origins: dict[str, Origin] = {
         f"%{index}": (p.operand, () if p.position is None else (p.position,)) for index, p in enumerate(parameters)
     }
+    inputs = set(origins)
     assembled: dict[str, dict[tuple[int, ...], Origin]] = {}
     instruction, line = "", ""
     operands: list[Origin] = []
     returned: list[Origin] = []
-    written: list[str] = []
+    written: Sequence[str] = ()
 
     def origin(value: str) -> Origin:
         return origins.get(value) or ("computed" if value.startswith("%") else value, ())
 
-    statements = _STATEMENT.findall(function)
-    origins |= dict.fromkeys(
-        _transposed(statements, parameters) if "getelementptr" in function else (), (TRANSPOSED, ())
-    )
-    for name, opcode, rest in statements:
-        # Without its metadata. Inline assembly may have the same signs.
-        rest = rest if opcode == "call" else rest.partition(", !")[0]
-        if opcode in ("extractvalue", "extractelement"):
-            source, _, indices = rest[rest.rfind("%") :].partition(", ")
-            if (found := origins.get(source)) and (at := _indices(indices)):
-                origins[name] = found[0], (*found[1], *at)
-        elif opcode in _COPIES:
-            origins[name] = origin(rest.rpartition(" to ")[0].rpartition(" ")[2] or rest.rpartition(" ")[2])
-        elif opcode in ("insertvalue", "insertelement"):
-            whole, part, *place = (*_values(rest), "", "")
-            pieces, before = assembled.get(part, {(): origin(part)}), assembled.get(whole, {})
-            if (at := _indices(", ".join(place[:-2]))) and len(before) + len(pieces) <= _MOST_PIECES:
-                assembled[name] = before | {(*at, *inner): o for inner, o in pieces.items()}
-        elif opcode == "call" and (call := _CALLEE.search(rest)):
-            written = _values(rest[call.end() :].rpartition(")")[0])
-            arguments = [origin(value) for value in written]
-            instruction, operands = (call[1], arguments) if call[1] else _inline(call[2], call[3], arguments)
-            origins[name], line = (_RESULT, ()), f"call {rest}"
+    body = statements(function)
+    if "getelementptr" in function:
+        origins |= dict.fromkeys(_transposed(body, parameters), (TRANSPOSED, ()))
+    for name, opcode, values, at, detail, constraints, text in body:
+        if opcode in _EXTRACTS:
+            if at and (found := origins.get(values[0])):
+                origins[name] = found[0], found[1] + at
+        elif opcode in _INSERTS:
+            pieces, before = assembled.get(values[1]) or {(): origin(values[1])}, assembled.get(values[0], {})
+            if at and len(before) + len(pieces) <= _MOST_PIECES:
+                assembled[name] = before | {at + inner: o for inner, o in pieces.items()}
+        elif opcode in _COPIES and values:
+            origins[name] = origin(values[-1])
+        elif opcode == "call" and (detail or constraints is not None):
+            written, operands = values, [origins.get(value) or origin(value) for value in values]
+            instruction, operands = (
+                (detail, operands) if constraints is None else _inline(detail, constraints, operands)
+            )
+            origins[name], line = (_RESULT, ()), text
         elif not instruction and ARITHMETIC.fullmatch(opcode):
-            instruction = f"{opcode}.{rest.partition(' ')[0]}" if opcode.endswith("cmp") else opcode
-            operands, line = [origin(value) for value in _values(rest)], f"{opcode} {rest}"
-        elif opcode == "ret":
-            returned = [piece for _, piece in sorted(assembled.get(rest.rpartition(" ")[2], {}).items())]
+            instruction, operands, line = f"{opcode}.{detail}" if detail else opcode, [*map(origin, values)], text
+        elif opcode == "ret" and values:
+            returned = [piece for _, piece in sorted(assembled.get(values[-1], {}).items())]
     shuffled = [f"-> {name}" for name in _names(returned) if name.startswith(f"{_RESULT}[")]
-    inputs = {f"%{index}" for index in range(len(parameters))}
-    runs = groupby(written, key=lambda value: not value.startswith("%") or value in inputs)
-    passed = tuple(value for whole, run in runs for value in (run if whole else [""]))
+    shown = [value if value[:1] != "%" or value in inputs else "" for value in written]
+    passed = tuple([value for before, value in zip(["%", *shown], shown, strict=False) if value or before])
     return Call(instruction, (*_names(operands), *shuffled), line, passed)
 
 
-def _transposed(statements: Sequence[tuple[str, str, str]], parameters: Sequence[Parameter]) -> Iterator[str]:
+def _transposed(body: Sequence[Statement], parameters: Sequence[Parameter]) -> Iterator[str]:
     # A memref is passed as several values, and whatever no statement defines is one of those.
-    defined = {name for name, _, _ in statements}
+    defined = {statement.result for statement in body}
     offsets = Offsets(takewhile(lambda name: name not in defined, map("%{}".format, range(_MOST_PARAMETERS))))
-    for name, opcode, rest in statements:
-        values = _values(rest) if opcode in ("add", "mul", "getelementptr") else []
+    for name, opcode, values, *_ in body:
         if opcode == "add":
             offsets.sum(name, values)
         elif opcode == "mul":
             offsets.product(name, values, next((int(v) for v in values if re.fullmatch(r"-?\d{1,20}", v)), None))
-        elif values and offsets.is_transposed(values[-1], parameters):
+        elif opcode == "getelementptr" and values and offsets.is_transposed(values[-1], parameters):
             yield name
 
 
@@ -115,7 +157,6 @@ def _values(arguments: str) -> list[str]:
     return [argument.rpartition(" ")[2] for argument in arguments.split(", ") if argument]
 
 
-@cache
 def _indices(text: str) -> tuple[int, ...]:
     """Empty, unless all are numbers."""
     return tuple([int(index.rpartition(" ")[2]) for index in text.split(", ")]) if _INDICES.fullmatch(text) else ()
@@ -123,7 +164,7 @@ def _indices(text: str) -> tuple[int, ...]:
 
 def _names(origins: Sequence[Origin]) -> list[str]:
     names = []
-    for source, run in groupby(origins, key=lambda origin: origin[0]):
+    for source, run in groupby(origins, key=itemgetter(0)):
         paths = [path for _, path in run]
         if paths[0] and not any(paths[0]) and paths == sorted(set(paths)):
             names.append(source)
@@ -132,23 +173,28 @@ def _names(origins: Sequence[Origin]) -> list[str]:
     return names
 
 
-def _inline(template: str, constraints: str, arguments: Sequence[Origin]) -> tuple[str, list[Origin]]:
-    """The last instruction of an inline PTX block, with its placeholders resolved."""
+@lru_cache(1024)
+def _placeholders(constraints: str) -> tuple[dict[str, Origin], list[tuple[str, int]]]:
+    """Those that stand for results; and each that stands for an argument, or is tied to one, with its index."""
     codes = [code for code in constraints.split(",") if code and code[0] != "~"]
     outputs = sum(code[0] == "=" for code in codes)
-    slots: dict[str, Origin] = {f"${index}": (_RESULT, (index,)) for index in range(outputs)}
-    for index, (code, argument) in enumerate(zip(codes[outputs:], arguments, strict=False), outputs):
-        slots[f"${index}"] = argument
-        if code.isdigit():
-            slots[f"${code}"] = argument
+    inputs = [(f"${outputs + index}", index) for index in range(len(codes) - outputs)]
+    tied = [(f"${code}", index) for index, code in enumerate(codes[outputs:]) if code.isdigit()]
+    return {f"${index}": (_RESULT, (index,)) for index in range(outputs)}, inputs + tied
+
+
+def _inline(template: str, constraints: str, arguments: Sequence[Origin]) -> tuple[str, list[Origin]]:
+    """The last instruction of an inline PTX block, with its placeholders resolved."""
+    outputs, inputs = _placeholders(constraints)
+    slots = outputs | {name: arguments[index] for name, index in inputs if index < len(arguments)}
     instruction, operands = "", []
-    for statement in re.sub(r"\\0[9A]", " ", template).split(";"):
-        opcode, *words = re.findall(r"[^\s,{}\[\]]+", statement) or [""]
+    for statement in template.replace("\\09", " ").replace("\\0A", " ").translate(_PUNCTUATION).split(";"):
+        opcode, *words = statement.split() or [""]
         if opcode.startswith("@") and words:
             # A guard counts as the last operand.
             opcode, *words = *words, opcode[1:]
         if opcode.startswith("setp.ne") and len(words) == 3 and words[2] == "0":
             slots[words[0]] = slots.get(words[1], (words[1], ()))
         elif opcode and opcode[0] != ".":
-            instruction, operands = opcode, [slots.get(word, (word, ())) for word in words]
+            instruction, operands = opcode, [slots.get(word) or (word, ()) for word in words]
     return instruction, operands

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import combinations
+from functools import lru_cache, reduce
+from itertools import accumulate, combinations
 from operator import and_, or_
 
 from formal.logic.terms import Config, Field, Value
@@ -43,33 +43,25 @@ class Description:
 
 def describe(fields: Sequence[Field], inside: Sequence[Config], outside: Sequence[Config]) -> Description:
     """A description that holds of all of `inside` and none of `outside`, and has no condition to spare."""
-    points = _Points(fields, inside, outside)
-    boxes: list[tuple[dict[int, set[Value]], int]] = []
-    waiting = points.inside
-    while waiting:
-        box = points.loosen(points.grow(waiting))
-        boxes.append((box, points.covered(box)))
-        waiting &= ~boxes[-1][1]
-    for entry in sorted(boxes, key=lambda entry: entry[1].bit_count()):
-        if not entry[1] & ~reduce(or_, (other[1] for other in boxes if other is not entry), 0):
-            boxes.remove(entry)
-    return Description(tuple(tuple(points.condition(box, i) for i in sorted(box)) for box, _ in boxes))
+    return _Points(fields, inside, outside).description()
 
 
 def shortest_text(
     fields: Sequence[Field], inside: Sequence[Config], outside: Sequence[Config], given: Sequence[str] = ()
 ) -> str:
     """The text of a description. Where that takes many alternatives, comparing two fields may take fewer."""
-    plain = describe(fields, inside, outside)
+    points = _Points(fields, inside, outside)
+    plain, everyone = points.description(), points.outside
     texts = [plain.text(*given)]
     for i, j in combinations(range(len(fields)), 2) if len(plain.alternatives) > _FEW else ():
         one, other = fields[i], fields[j]
         if one.sort != "bool" and set(one.values) == set(other.values) and other.name not in one.values:
             equal = inside[0][i] == inside[0][j]
-            alike = [config for config in outside if (config[i] == config[j]) == equal]
-            if len(alike) < len(outside) and all((config[i] == config[j]) == equal for config in inside):
-                comparison = f"{one.name} {'==' if equal else '!='} {other.name}"
-                texts.append(describe(fields, inside, alike).text(*given, comparison))
+            same = reduce(or_, (bits & points.having[j].get(value, 0) for value, bits in points.having[i].items()))
+            unlike = ~same if equal else same
+            if unlike & everyone and not unlike & points.inside:
+                points.outside = everyone & ~unlike
+                texts.append(points.description().text(*given, f"{one.name} {'==' if equal else '!='} {other.name}"))
     return min(texts, key=len)
 
 
@@ -79,16 +71,29 @@ class _Points:
     def __init__(self, fields: Sequence[Field], inside: Sequence[Config], outside: Sequence[Config]) -> None:
         self.fields = fields
         self.configs = [*inside, *outside]
-        self.everything = (1 << len(self.configs)) - 1
         self.inside = (1 << len(inside)) - 1
-        self.outside = self.everything & ~self.inside
-        self.having = [_bit_sets(column) for column in zip(*self.configs, strict=True)]
+        self.outside = (1 << len(outside)) - 1 << len(inside)
+        self.having = _bit_sets(inside) or [{} for _ in fields]
+        for own, others in zip(self.having, _outside_bit_sets(tuple(outside)), strict=False):
+            own |= {value: own.get(value, 0) | bits << len(inside) for value, bits in others.items()}
+
+    def description(self) -> Description:
+        boxes: list[tuple[dict[int, set[Value]], int]] = []
+        waiting = self.inside
+        while waiting:
+            box = self.loosen(self.grow(waiting))
+            boxes.append((box, self.covered(box) & self.inside))
+            waiting &= ~boxes[-1][1]
+        for entry in sorted(boxes, key=lambda entry: entry[1].bit_count()):
+            if not entry[1] & ~reduce(or_, (other[1] for other in boxes if other is not entry), 0):
+                boxes.remove(entry)
+        return Description(tuple(tuple(self.condition(box, i) for i in sorted(box)) for box, _ in boxes))
 
     def allowed(self, position: int, values: set[Value]) -> int:
         return reduce(or_, (self.having[position][value] for value in values), 0)
 
     def covered(self, box: dict[int, set[Value]], without: int | None = None) -> int:
-        return reduce(and_, (self.allowed(i, box[i]) for i in box if i != without), self.everything)
+        return reduce(and_, (self.allowed(i, box[i]) for i in box if i != without), -1)
 
     def grow(self, waiting: int) -> dict[int, set[Value]]:
         """A box around as many waiting points as fit in one."""
@@ -98,12 +103,13 @@ class _Points:
         box = {i: set() for i in box}
         allowed = [0] * len(box)
         while waiting:
-            point = waiting & -waiting
-            config = self.configs[point.bit_length() - 1]
-            wider = [bits | column[v] for bits, column, v in zip(allowed, self.having, config, strict=True)]
+            config = self.configs[(waiting & -waiting).bit_length() - 1]
+            wider = [allowed[i] if v in box[i] else allowed[i] | self.having[i][v] for i, v in enumerate(config)]
             covered = reduce(and_, wider)
-            if covered & self.outside:
-                waiting &= ~point
+            if intruders := covered & self.outside:
+                # Any point that has the values which this intruder needs would let it in too.
+                needed = enumerate(self.configs[intruders.bit_length() - 1])
+                waiting &= ~reduce(and_, (self.having[i][v] for i, v in needed if v not in box[i]))
                 continue
             allowed, waiting = wider, waiting & ~covered
             for position, value in enumerate(config):
@@ -112,8 +118,15 @@ class _Points:
 
     def loosen(self, box: dict[int, set[Value]]) -> dict[int, set[Value]]:
         """Drop every condition that can go, the weakest and the last declared first."""
-        for position in sorted(box, key=lambda i: (-(self.allowed(i, box[i]) & self.outside).bit_count(), -i)):
-            if not self.covered(box, without=position) & self.outside:
+        admitted = {i: self.allowed(i, box[i]) & self.outside for i in box}
+        order = sorted(box, key=lambda i: (-admitted[i].bit_count(), -i))
+        # For each condition, the outside points that all later ones admit.
+        later = [*accumulate((admitted[i] for i in reversed(order)), and_, initial=self.outside)][-2::-1]
+        kept = self.outside
+        for position, rest in zip(order, later, strict=True):
+            if kept & rest:
+                kept &= admitted[position]
+            else:
                 del box[position]
         return box
 
@@ -147,8 +160,16 @@ class _Points:
         return f"{one} {words[0]}" if len(words) == 1 else f"{several} ({', '.join(words)})"
 
 
-def _bit_sets(column: Sequence[Value]) -> dict[Value, int]:
-    digits = {value: bytearray(b"0") * len(column) for value in dict.fromkeys(column)}
-    for index, value in enumerate(reversed(column)):
-        digits[value][index] = _ONE
-    return {value: int(text, 2) for value, text in digits.items()}
+def _bit_sets(configs: Sequence[Config]) -> list[dict[Value, int]]:
+    """For each field and value, the configurations that have it."""
+    columns = []
+    for column in zip(*reversed(configs), strict=True):
+        digits = {value: bytearray(b"0") * len(column) for value in set(column)}
+        for index, text in enumerate(map(digits.__getitem__, column)):
+            text[index] = _ONE
+        columns.append({value: int(text, 2) for value, text in digits.items()})
+    return columns
+
+
+# The findings of one op are mostly told from the same configurations.
+_outside_bit_sets = lru_cache(4)(_bit_sets)

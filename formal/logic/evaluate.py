@@ -4,6 +4,7 @@ No text of a term enters the generated code: values are passed in as objects, an
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from formal.logic.terms import Config, Field, Term
@@ -20,7 +21,7 @@ class Code:
         self.assignments: list[tuple[str, str]] = []
         self._scope: dict[str, Any] = {}
         self._names: dict[object, str] = {}
-        self._done: dict[int, tuple[Term, str]] = {}
+        self._done: dict[Term, str] = {}
 
     def constant(self, value: object) -> str:
         name = f"c{len(self._scope)}"
@@ -28,7 +29,7 @@ class Code:
         return name
 
     def expression(self, term: Term) -> str:
-        if id(term) not in self._done:
+        if term not in self._done:
             text = self._translate(term)
             # Conditions stay inline, where they short-circuit.
             if term.args and term.sort != "bool":
@@ -36,8 +37,8 @@ class Code:
                     self._names[text] = f"t{len(self._names)}"
                     self.assignments.append((self._names[text], text))
                 text = self._names[text]
-            self._done[id(term)] = term, text
-        return self._done[id(term)][1]
+            self._done[term] = text
+        return self._done[term]
 
     def define(self, source: str) -> Any:
         """The function `run` that the source defines."""
@@ -64,12 +65,9 @@ class Code:
             case "ite":
                 return f"({args[1]} if {args[0]} else {args[2]})"
             case "among":
-                rows = frozenset(map(_unwrap, term.data))
-                return f"(({', '.join(args)}) in {self._shared(rows, rows)})"
+                return f"(({', '.join(args)}) in {self._shared(*_table(term))})"
             case "lookup":
-                table = {_unwrap(row): value for row, value in term.data.items()}
-                get = self._shared(repr(table), table.get)
-                return f"{get}(({', '.join(args[:-1])}), {args[-1]})"
+                return f"{self._shared(*_table(term))}(({', '.join(args[:-1])}), {args[-1]})"
         text = f"({args[0]} {_INFIX[term.op]} {args[1]})"
         absent = " or ".join(f"{name} is None" for arg, name in zip(term.args, args, strict=True) if arg.optional)
         return f"({False if term.op == '<=' else None} if {absent} else {text})" if absent else text
@@ -79,6 +77,15 @@ class Code:
         if key not in self._names:
             self._names[key] = self.constant(value)
         return self._names[key]
+
+
+@lru_cache(4096)
+def _table(term: Term) -> tuple[object, object]:
+    """A key that equal tables share, and the set of rows or the function that looks one up."""
+    if term.op == "among":
+        return (rows := frozenset(map(_unwrap, term.data))), rows
+    table = {_unwrap(row): value for row, value in term.data.items()}
+    return repr(table), table.get
 
 
 def _unwrap(row: Config) -> object:

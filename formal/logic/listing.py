@@ -75,12 +75,13 @@ class Listing:
         whole = formula & space.term
         self._fields = space.fields
         self._equations = equations(whole)
-        self._conditions = [(part, frozenset(fields_of(part))) for part in conjuncts(whole)]
+        self._conditions = [(part, frozenset(fields_of(part))) for part in dict.fromkeys(conjuncts(whole))]
         self.sampled: list[str] = []
         self.domains: dict[str, tuple[Value, ...]] = {}
         for field in space.fields:
-            values = candidates(field, whole)
-            if values is None or (field.sort == "int" and len(values) > widest):
+            own = tuple(part for part, names in self._conditions if names <= {field.name})
+            values = candidates(field, whole, own, widest)
+            if values is None:
                 values = tuple(dict.fromkeys([*field.values, *(extra or {}).get(field.name, ())]))
                 if not self._is_dictated(field):
                     self.sampled.append(field.name)
@@ -116,11 +117,11 @@ class Listing:
     def draws(self, count: int, random: Random, steps: int = 20_000) -> list[Config]:
         """Up to `count` varied solutions."""
         domains = [list(values) for values in self.domains.values()]
+        swaps = [(values, i, (i + 1).bit_length()) for values in domains for i in reversed(range(1, len(values)))]
         drawn: dict[Config, None] = {}
         misses = 0
         while len(drawn) < count and misses < 20 + len(drawn) // 4:
-            for values in domains:
-                random.shuffle(values)
+            _shuffle(swaps, random.getrandbits)
             found = self._take(domains, 1, steps)
             if found and found[0] not in drawn:
                 drawn[found[0]] = None
@@ -189,3 +190,11 @@ class Listing:
             due = (c for c, names in self._conditions if name in names and names <= assigned and names != settled)
             loops.append(_Loop(name, equation, tuple(due)))
         return loops
+
+
+def _shuffle(swaps: Sequence[tuple[list[Value], int, int]], random_bits: Callable[[int], int]) -> None:
+    """`Random.shuffle` of every domain in one loop, which takes a third of the time."""
+    for values, i, bits in swaps:
+        while (j := random_bits(bits)) > i:
+            pass
+        values[i], values[j] = values[j], values[i]

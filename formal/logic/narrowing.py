@@ -1,10 +1,14 @@
 """Which values of one field a formula leaves open, read off its shape without solving it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, reduce
+from itertools import compress, islice
 from math import inf
+from operator import and_, or_
 
 from formal.logic.evaluate import predicate
-from formal.logic.terms import Field, Term, Value, all_of, conjuncts, fields_of, possible
+from formal.logic.terms import Field, Term, Value, all_of, fields_of, possible
 
 WIDEST_RANGE = 100_000
 
@@ -32,28 +36,35 @@ class _Open:
 _ANYTHING = _Open(frozenset([None]), -inf, inf)
 
 
-def candidates(field: Field, formula: Term) -> tuple[Value, ...] | None:
-    """Every value that the field has in some solution, and maybe more; None if they are too many."""
-    values: list[Value] = list(field.values)
-    if field.sort == "int":
-        left = _open(field.name, formula)
-        if left.high - left.low > WIDEST_RANGE:
-            return None
+def candidates(field: Field, formula: Term, own: tuple[Term, ...], most: int) -> tuple[Value, ...] | None:
+    """Every value that the field has in some solution, and maybe more; None if they are over `most` integers.
+
+    `own` are the formula's conjuncts that read no other field.
+    """
+    if field.sort != "int":
+        return _allowed(field, own, None, len(field.values))
+    left = _open(field.name, formula)
+    return None if left.high - left.low > WIDEST_RANGE else _allowed(field, own, left, most)
+
+
+# The listings of one model share most of their conditions, hence the caches.
+@lru_cache(4096)
+def _allowed(field: Field, conditions: tuple[Term, ...], left: _Open | None, most: int) -> tuple[Value, ...] | None:
+    values: Sequence[Value] = field.values
+    if left:
         numbers = {value for value in left.listed if isinstance(value, int)}
-        if left.low <= left.high:
-            numbers.update(range(int(left.low), int(left.high) + 1))
+        numbers.update(range(int(left.low), int(left.high) + 1) if left.low <= left.high else ())
         values = [*([None] if None in left.listed and None in field.values else []), *sorted(numbers)]
-    own = [part for part in conjuncts(formula) if fields_of(part).keys() <= {field.name}]
-    allowed = predicate([field], all_of(own))
-    return tuple(value for value in values if allowed((value,)))
+    found = tuple(islice(compress(values, map(predicate([field], all_of(conditions)), zip(values))), most + 1))
+    return None if len(found) > most else found
 
 
+@lru_cache(16384)
 def _open(name: str, term: Term) -> _Open:
-    if term.op in ("and", "or"):
-        result, *others = (_open(name, arg) for arg in term.args)
-        for other in others:
-            result = result & other if term.op == "and" else result | other
-        return result
+    if term.op == "and":
+        return reduce(and_, (_open(name, arg) for arg in term.args if name in fields_of(arg)), _ANYTHING)
+    if term.op == "or":
+        return reduce(or_, (_open(name, arg) for arg in term.args))
     if term.op == "const" and not term.data:
         return _Open()
     position = next((i for i, arg in enumerate(term.args) if arg.op == "var" and arg.data.name == name), None)

@@ -1,4 +1,4 @@
-"""From values for some fields to whole configurations: the plainest, the least illegal and the nearest legal."""
+"""From values for some fields to whole configurations: the minimal, the least illegal and the nearest legal."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -27,7 +27,7 @@ class Completions:
             return config if self._space.contains(config) else None
         with self._solver.assuming(all_of([self._space.term, *self._agree.values()])):
             fewest = least(self._solver, broken := _failing(rules), 0, len(rules))
-            return None if fewest is None else self._plainest(broken <= fewest)
+            return None if fewest is None else self._minimal(broken <= fewest)
 
     def nearest(self, legal: Term, most: int) -> Iterator[Config]:
         """Up to `most` legal ones that change as few given values as can be, integers by the smallest steps first."""
@@ -47,12 +47,12 @@ class Completions:
             for _ in range(most):
                 if (closest := least(solver, distance, 0, _FARTHEST)) is None:
                     return
-                yield (config := self._plainest(distance <= closest))
+                yield (config := self._minimal(distance <= closest))
                 values = self._space.named(config)
                 same = all_of(variable(self._space.field(name)) == values[name] for name in self._given)
                 assumed.enter_context(solver.assuming(~same))
 
-    def _plainest(self, condition: Term) -> Config:
+    def _minimal(self, condition: Term) -> Config:
         """Each field in turn takes its given value, or else the first of its values that is still possible."""
         solver, fields = self._solver, self._space.fields
         with ExitStack() as assumed:

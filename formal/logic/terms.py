@@ -20,6 +20,7 @@ Config: TypeAlias = tuple[Value, ...]
 Sort: TypeAlias = Literal["bool", "int", "symbol"]
 Like: TypeAlias = "Term | Value"
 
+_SORTS: dict[type, Sort] = {bool: "bool", int: "int", str: "symbol", type(None): "symbol"}
 ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -133,9 +134,7 @@ class Term:
 
 def lift(value: Like) -> Term:
     """A value as a constant term; a term as it is."""
-    if isinstance(value, Term):
-        return value
-    return Term("const", _sort_of(value), data=value)
+    return value if isinstance(value, Term) else Term("const", _SORTS.get(type(value)) or _sort_of(value), (), value)
 
 
 def variable(field: Field) -> Term:
@@ -190,7 +189,7 @@ def lookup(keys: Iterable[Like], table: Mapping[Any, Value], default: Like = Non
     _check_rows(terms, table)
     if not table or all(term.op == "const" for term in terms):
         return lift(table.get(tuple(term.data for term in terms), fallback))
-    sort = _common_sort([fallback, *map(lift, set(table.values()))])
+    sort = _common_sort([fallback, *_one_of_each_type(table.values())])
     return Term("lookup", sort, (*terms, fallback), dict(table))
 
 
@@ -244,16 +243,16 @@ def possible(term: Term) -> tuple[Value, ...] | None:
 
 def substitution(replacements: Mapping[str, Term]) -> Callable[[Term], Term]:
     """A function that replaces the named fields in terms, keeping shared parts shared."""
-    done: dict[int, tuple[Term, Term]] = {}
+    done: dict[Term, Term] = {}
 
     def replace(term: Term) -> Term:
         if term.op == "var":
             return replacements.get(term.data.name, term)
         if term.op == "const":
             return term
-        if id(term) not in done:
-            done[id(term)] = term, _rebuild(term, [replace(arg) for arg in term.args])
-        return done[id(term)][1]
+        if term not in done:
+            done[term] = _rebuild(term, [replace(arg) for arg in term.args])
+        return done[term]
 
     return replace
 
@@ -280,7 +279,8 @@ def _rebuild(term: Term, args: list[Term]) -> Term:
 def _connect(op: str, neutral: bool, terms: Iterable[Like]) -> Term:
     parts: list[Term] = []
     for term in map(lift, terms):
-        _expect("bool", term)
+        if term.sort != "bool":
+            _expect("bool", term)
         if term.op != "const":
             parts.extend(term.args if term.op == op else [term])
         elif term.data != neutral:
@@ -291,7 +291,8 @@ def _connect(op: str, neutral: bool, terms: Iterable[Like]) -> Term:
 
 
 def _equal(left: Term, right: Term) -> Term:
-    _common_sort([left, right])
+    if left.sort != right.sort:
+        _common_sort([left, right])
     if left.op == right.op == "const":
         return lift(left.data == right.data)
     return Term("=", "bool", (left, right))
@@ -329,10 +330,9 @@ def _is_optional(op: str, args: tuple[Term, ...], data: Any) -> bool:
 
 
 def _sort_of(value: Value) -> Sort:
-    if value is None or isinstance(value, str):
-        return "symbol"
-    if isinstance(value, int):
-        return "bool" if isinstance(value, bool) else "int"
+    for kind, sort in _SORTS.items():
+        if isinstance(value, kind):
+            return sort
     raise TypeError(f"{value!r} is not a term, a flag, an integer or a name")
 
 
@@ -354,7 +354,11 @@ def _common_sort(terms: list[Term]) -> Sort:
 
 def _check_rows(keys: tuple[Term, ...], rows: Iterable[Config]) -> None:
     for key, column in zip(keys, zip(*rows, strict=True), strict=bool(rows)):
-        _common_sort([key, *map(lift, set(column))])
+        _common_sort([key, *_one_of_each_type(column)])
+
+
+def _one_of_each_type(values: Iterable[Value]) -> Iterator[Term]:
+    return map(lift, {type(value): value for value in values}.values())
 
 
 def _describe(term: Term) -> str:
