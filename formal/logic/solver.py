@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import z3
 
 from formal.errors import FormalError
-from formal.logic.smtlib import Question, Script
+from formal.logic.smtlib import Script
 from formal.logic.terms import Config, Field, Term
 
 # Counted in Z3's own steps, not in seconds, so that a verdict does not depend on the machine's load.
@@ -29,8 +29,6 @@ class Solver:
         self._context = z3.Context()
         self._script = Script()
         self._defined = 0
-        self._assumed: list[Term] = []
-        self._transcript: list[Question] | None = None
         # Each call of Z3 lets go of Python's lock and must win it back, so commands wait for one that has an answer.
         self._queued = [f"(set-option :rlimit {STEP_LIMIT})"]
 
@@ -40,8 +38,6 @@ class Solver:
         names = [name for own in variables for name in own]
         with self.assuming(term):
             answer = self._ask("(check-sat)").strip()
-            if self._transcript is not None:
-                self._transcript.append(Question(tuple(self._assumed), answer))
             if answer == "unsat":
                 return None
             if answer != "sat":
@@ -57,23 +53,12 @@ class Solver:
         """Add a term to every question asked inside the block."""
         self._queue(f"(push)(assert {self._script.text(term)})")
         outside = self._defined
-        self._assumed.append(term)
         try:
             yield
         finally:
-            self._assumed.pop()
             self._queue("(pop)")
             # Z3 has dropped the definitions made inside the block, so they are sent again.
             self._defined = outside
-
-    @contextmanager
-    def transcript(self) -> Iterator[list[Question]]:
-        """A list that receives every question asked inside the block."""
-        self._transcript = []
-        try:
-            yield self._transcript
-        finally:
-            self._transcript = None
 
     def _queue(self, commands: str) -> None:
         self._queued += [*self._script.preamble[self._defined :], commands]
