@@ -4,6 +4,8 @@ import re
 
 import drifted
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import formal
@@ -14,6 +16,7 @@ from formal.errors import ModelError
 from formal.facts import AttributeDefinition, Entry, ValueDefinition
 from formal.lang.binding import bind
 from formal.logic.listing import Listing
+from formal.logic.solver import Solver
 from formal.proofs import prove
 from formal.records.drift import bind_known, drifted_entries, op_changes, renamed_arguments, table_changes, unknown_part
 from formal.records.record import shipped_record, shipped_releases
@@ -299,3 +302,29 @@ def test_an_older_release_that_reports_a_newer_version_refutes_no_model(release)
     for model in filter(None, (bind_known(op, record.dialect) for name, op in MODELS.items() if name[:2] == "nv")):
         spec = Specification(model, Specification.of(model, record).table, 24)
         assert "inconsistent-model" not in {fault.kind for proof in prove(spec) for fault in proof.faults}, model.key
+
+
+def single_edits(op):
+    for a in op.attributes:
+        yield from (changed(op, a.name), changed(op, a.name, new_name="other"))
+        yield changed(op, a.name, optional=not a.optional, default=None)
+        yield changed(op, a.name, kind="other", cases={}, default=None, parts=())
+        if a.cases:
+            yield with_case(op, a.name, "novel")
+            yield changed(op, a.name, cases=dict(list(a.cases.items())[:1]), default=None)
+    for value in (*op.operands, *op.results):
+        yield from (changed(op, value.name), changed(op, value.name, new_name="other"))
+        yield from (changed(op, value.name, arity=arity) for arity in ("one", "optional", "variadic"))
+        yield changed(op, value.name, types=("i128", *value.types[1:]))
+
+
+@given(data=st.data())
+def test_no_single_change_ends_a_run_or_refutes_a_model(data):
+    op = MODELS[data.draw(st.sampled_from([name for name in MODELS if re.search("convert|matrix$|KHR", name)]))]
+    dialects = dialects_with(data.draw(st.sampled_from(list(single_edits(stock(op.name))))))
+    known, unknown = bind_known(op, dialects), unknown_part(op, dialects)
+    for model in filter(None, (known, unknown)):
+        assert Writer(model, LLVM_FUNCTION).function(Solver().find(model.space.term, model.space.fields))
+    if known:
+        kinds = {fault.kind for proof in prove(Specification.of(known, STOCK)) for fault in proof.faults}
+        assert "inconsistent-model" not in kinds

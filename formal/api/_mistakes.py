@@ -151,7 +151,7 @@ def _unknown_targets(model: Model) -> Iterator[tuple[str, str]]:
     floors = stated_floors(model)
     if not floors and (model.rules or model.instruction):
         yield "", 'the model needs a @target method, which returns such as sm(80, ptx="7.0")'
-    for floor in floors:
+    for floor in (one for stated in floors for one in stated.split("|")):
         try:
             if parse_target(floor).ptx not in floor:
                 yield "@target", f'{floor} lacks a PTX version: write it as sm(80, ptx="7.0")'

@@ -212,7 +212,7 @@ def _could_be(old: _Argument, new: _Argument, in_place: bool) -> bool:
     if isinstance(old, AttributeDefinition) and isinstance(new, AttributeDefinition):
         same_values = old.cases.keys() <= new.cases.keys() and (old.default, old.parts) == (new.default, new.parts)
         # An enum's cases tell it from others wherever it stands.
-        return old.kind == new.kind and same_values and (in_place or bool(old.cases))
+        return old.kind == new.kind != "other" and same_values and (in_place or bool(old.cases))
     assert isinstance(old, ValueDefinition) and isinstance(new, ValueDefinition)
     return in_place and old.arity == new.arity and (old.types == new.types or bool({*old.types} & {*new.types}))
 
