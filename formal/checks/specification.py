@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from formal.backends import pipeline_named
 from formal.errors import FormalError
@@ -72,8 +73,11 @@ class Specification:
     @cached_property
     def mapped(self) -> list[Entry]:
         """The entries whose names the map can spell."""
-        instruction = self.model.instruction
-        return [entry for name, entry in sorted(self.table.items()) if instruction and instruction.name.readings(name)]
+        if self.model.instruction is None:
+            return []
+        name = self.model.instruction.name
+        start = spelled(tuple(part.data for part in takewhile(lambda part: part.op == "const", name.parts)))
+        return [self.table[text] for text in sorted(t for t in self.table if t.startswith(start) and name.readings(t))]
 
     def undrifted(self, entries: Sequence[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry.name not in self.drifted]
