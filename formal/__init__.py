@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from formal.api.audit import audit as audit
     from formal.api.check import check as check
     from formal.api.check import prove as prove
-    from formal.api.check import record as record
     from formal.api.diff import diff as diff
     from formal.api.draft import draft as draft
     from formal.api.enumeration import enumerate_legal as enumerate_legal
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from formal.api.explanation import explain_file as explain_file
     from formal.api.gen_tests import gen_tests as gen_tests
     from formal.api.inventory import list_ops as list_ops
+    from formal.api.record import record as record
     from formal.emit.formats import render as render
     from formal.emit.html import as_html as as_html
     from formal.errors import FormalError as FormalError
@@ -39,7 +39,7 @@ _HOMES = {
     "gen_tests": "api.gen_tests",
     "list_ops": "api.inventory",
     "prove": "api.check",
-    "record": "api.check",
+    "record": "api.record",
     "render": "emit.formats",
 }
 __all__ = list(_HOMES)

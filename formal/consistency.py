@@ -14,7 +14,6 @@ _IDENTIFIER = re.compile(r"(?!__)[A-Za-z_]\w{0,199}", re.ASCII)
 _DOTTED = re.compile(r"[A-Za-z_][\w.$-]{0,199}", re.ASCII)
 _LOCATION = re.compile(r"(?:[^:\n]+:\d{1,9})?", re.ASCII)
 _DETAIL = re.compile(r"=\d{1,9}|[^=]*", re.ASCII)
-_TARGET = re.compile(r"sm_\d{2,4}[a-z]?\+ptx\d{2,3}", re.ASCII)
 # `str.format` is called on a syntax, and must find nothing in it to look up or to pad.
 _SYNTAX = re.compile(r"[^{}]*\{\}[^{}]*")
 _DEFAULTS: dict[str, type] = {"enum": str, "flags": str, "int": int, "bool": int, "unit": int}
@@ -43,19 +42,18 @@ def check_observations(observed: Observations) -> None:
     _require(len(set(fields)) == len(fields), "it names a field twice")
     _require(set(map(len, configs)) <= {len(fields)}, f"a probe does not have a value for each of {len(fields)} fields")
     _require(len(set(configs)) == len(configs), "it has two probes of one configuration")
-    for name, column in zip(fields, zip(*configs, strict=True), strict=False):
-        _require(len(set(map(type, column)) - {type(None)}) <= 1, f"the values of {name!r} are of several types")
-    # A probe that was run again on its own may have another verdict than the one that was counted.
     counts_fit = len(probes) <= observed.probed and 0 <= observed.accepted <= observed.probed
     _require(counts_fit and observed.avoided >= 0, "its counts do not fit its probes")
     _require(
         not any(probe.trace for probe in probes if probe.verdict != "accepted"),
         "a probe that was not accepted went down the pipeline",
     )
-    for probe in probes:
-        if probe.trials:
-            _check_trials(probe)
-    traces = [probe.trace for probe in probes if probe.trace]
+    _require(all(bool(p.refusal) != (p.verdict == "accepted") for p in probes), "a verdict does not fit its diagnostic")
+    trials = [trial for probe in probes if probe.trials for trial in probe.trials]
+    _require_all(_IDENTIFIER, (trial.target.chip for trial in trials), "target")
+    replies = [reply for trial in trials for reply in (trial.check, trial.selection, trial.assembly)]
+    _require_one_line({reply.command for reply in (*replies, *(p.round_trip for p in probes)) if reply})
+    traces = [probe.trace for probe in probes if probe.trace] + [t for p in probes if p.elsewhere for t in p.elsewhere]
     _require_one_line({trace.command for trace in traces} | {trace.assembly_command for trace in traces})
 
 
@@ -84,15 +82,6 @@ def _check_attribute(name: str, attribute: AttributeDefinition) -> None:
     _require(bool(attribute.cases) or not has_cases, f"{name} has no cases")
     fits = isinstance(default, _DEFAULTS.get(kind, object)) and (not has_cases or default in attribute.cases)
     _require(default is None or fits, f"{name} has a default that it cannot take")
-
-
-def _check_trials(probe: Probe) -> None:
-    _require_all(_TARGET, (trial.target for trial in probe.trials), "target")
-    places = {trial.place for trial in probe.trials}
-    compiled = any(trial.selection for trial in probe.trials)
-    _require("floor" in places or not compiled, "a probe was compiled around a floor, but not at it")
-    replies = (reply for trial in probe.trials for reply in (trial.check, trial.selection, trial.assembly))
-    _require_one_line(reply.command for reply in replies if reply)
 
 
 def _require_one_line(commands: Iterable[str]) -> None:

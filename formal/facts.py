@@ -4,11 +4,14 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Value: TypeAlias = bool | int | str | None
+from formal.logic.terms import Config
+from formal.logic.terms import Value as Value
+
 Verdict: TypeAlias = Literal["accepted", "rejected", "crashed"]
 Evidence: TypeAlias = Literal["exhaustive", "guided", "sampled", "none"]
-# Where a target stands to a configuration's floor.
-Place: TypeAlias = Literal["floor", "older-gpu", "older-ptx", "sibling", "oldest"]
+# Where a target stands to a configuration's minimum target.
+Place: TypeAlias = Literal["minimum", "older-gpu", "older-ptx", "oldest", "other"]
+StageName: TypeAlias = Literal["verify", "print", "lower", "translate", "select", "assemble", "read-back"]
 AttributeKind: TypeAlias = Literal["enum", "flags", "bool", "unit", "int", "struct", "int-array", "type", "other"]
 Kind: TypeAlias = Literal[
     "wrong-output",
@@ -103,36 +106,52 @@ class Entry(_Fact, frozen=True, array_like=True):
     unreadable: str = ""
 
 
+class Target(_Fact, frozen=True, array_like=True, order=True):
+    """A chip, and the version of its instruction set where that is chosen apart: 84 stands for PTX 8.4."""
+
+    chip: str
+    version: int = 0
+
+
 class Failure(_Fact, frozen=True, array_like=True):
-    """`output` is what the tool printed, and `message` the part that does not depend on the input file."""
+    """`output` is what the tool printed, and `message` the part that is the same for any file and build."""
 
     kind: Kind
     message: str
     output: str
+    stage: StageName
+    # The tool stopped itself, at an assertion or an `UNREACHABLE`.
+    assertion: bool = False
 
 
 class Trace(_Fact, frozen=True, omit_defaults=True):
-    """What became of an accepted configuration further down the toolchain."""
+    """What became of an accepted configuration when it was compiled."""
 
     # The shell pipeline up to the stage that failed, or else the one that printed the instruction.
     command: str
     failure: Failure | None = None
     instruction: str = ""
-    operands: tuple[str, ...] = ()
+    # None if they were not read.
+    operands: tuple[str, ...] | None = ()
     # The opcodes in the assembly, and the pipeline that prints them.
     assembly: tuple[str, ...] = ()
     assembly_command: str = ""
     # Why a stage did not run.
     skipped: str = ""
-    # The output's line with the instruction; kept only when the configuration ran alone.
+    # The output's line with the instruction.
     line: str = ""
-    # For an op with no model: the target that gave the last verdict, if any did, and a digest of the lowered IR.
-    target: str = ""
+    target: Target | None = None
+    # It was lowered, but no target took it, and too many like it had failed for all targets to be tried.
+    unfinished: bool = False
+    # Of the lowered IR. Configurations that are compiled in bulk have none.
     digest: str = ""
-    # What goes wrong when the op is printed and parsed again.
-    reprint: Failure | None = None
     # The call's arguments as the output writes them. An empty one stands for a run of computed values.
     arguments: tuple[str, ...] = ()
+
+    @property
+    def compiled(self) -> bool:
+        """Whether it passed every stage that the toolchain has."""
+        return self.failure is None and not self.unfinished
 
 
 class Diagnostic(_Fact, frozen=True, array_like=True):
@@ -160,46 +179,61 @@ class Reply(_Fact, frozen=True, array_like=True):
 
 
 class Trial(_Fact, frozen=True, array_like=True):
-    """One configuration, on its own, at one target. A tool that was not asked has no reply."""
+    """One configuration at one target. A tool that was not asked has no reply."""
 
-    target: str
+    target: Target
     place: Place
     # The dialect's own target check.
     check: Reply | None = None
     selection: Reply | None = None
-    # Where nothing is selected, the assembler is given the code for another target, relabelled.
+    # Where nothing is selected, the assembler is given the code for another chip, relabelled.
     assembly: Reply | None = None
 
+    @property
+    def objections(self) -> list[Reply]:
+        return [reply for reply in (self.check, self.selection, self.assembly) if reply and reply.refusal]
 
-class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True):
-    """One configuration, and what the verifier said of it."""
+    @property
+    def works(self) -> bool:
+        return self.assembly is not None and not self.objections
 
-    config: tuple[Value, ...]
+
+class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """One configuration, and what each stage made of it."""
+
+    config: Config
     verdict: Verdict
-    message: str = ""
+    # The verifier's diagnostic or crash.
+    refusal: Failure | None = None
     trace: Trace | None = None
-    alone: bool = False
-    # At and around its floor; only for one configuration of each class.
+    # What it became on further targets.
+    elsewhere: tuple[Trace, ...] = ()
+    # At and around its minimum target; only for one configuration of each class.
     trials: tuple[Trial, ...] = ()
+    # Printing it in custom assembly and parsing that again, if that was tried.
+    round_trip: Reply | None = None
     # Only for the configurations that become lit tests.
     spelling: Spelling | None = None
+
+    @property
+    def message(self) -> str:
+        return self.refusal.message if self.refusal else ""
 
     @property
     def failure(self) -> Failure | None:
         """The verifier's crash, or what went wrong after it."""
         if self.verdict == "crashed":
-            message, _, output = self.message.partition("\n")
-            return Failure("crash", message, output)
+            return self.refusal
         return self.trace.failure if self.trace else None
 
 
 class Observations(_Fact, frozen=True):
-    """The probes of one op that matter, and a count of all."""
+    """What the tools did with one op. Most illegal configurations that the verifier rejected are only counted."""
 
     fields: tuple[str, ...]
     evidence: Evidence
     probed: int
     accepted: int
-    # Configurations left out because many like them had already crashed or failed.
+    # Configurations that were skipped, since many like them had already crashed or failed.
     avoided: int
     probes: tuple[Probe, ...]

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from hashlib import blake2b
-from sys import intern
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from formal.ir.signature import Parameter
+from formal.ir.units import FUNCTION, INDEX, NAME, Unit
 from formal.lang.attributes import Attribute
 from formal.lang.model import Model
+from formal.lang.operands import Operand, Result
 from formal.lang.scope import Reader
+from formal.lang.types import Types
 from formal.logic.terms import Config, Term
 
 T = TypeVar("T")
 
-FUNCTION = "probe"
-# Between the parts of a file for `--split-input-file`.
-SEPARATOR = "// -----\n"
-# Marks in a function's text that are filled in for each probe.
-_INDEX, _ATTRIBUTES = "\0", "\1"
+# Marks the place of the attributes in a function's text.
+_ATTRIBUTES = "\1"
 _LONGEST_PLAIN_TYPE = 8
 _CAST = "builtin.unrealized_conversion_cast"
 
@@ -49,28 +48,26 @@ LLVM_FUNCTION = Frame("llvm.func", "llvm.return", "llvm.mlir.constant({value} : 
 BUILTIN_FUNCTION = Frame("func.func", "func.return", "arith.constant {value} : {type}")
 
 
-@dataclass(frozen=True)
-class Module:
-    """One tool's input or output: a text for each probe, and the text that they share."""
+class _Values(NamedTuple):
+    """One operand or result, as text."""
 
-    units: Mapping[int, str]
-    before: str = ""
-    after: str = ""
+    size: int
+    aliases: tuple[str, ...]
+    # Each result's type, with the type that it is returned as if that differs.
+    results: tuple[tuple[str, str], ...]
+    names: str = ""
+    types: str = ""
+    # The function's parameters, and the statements that make the operand of them.
+    declared: str = ""
+    parameters: tuple[Parameter, ...] = ()
+    statements: tuple[str, ...] = ()
 
-    @property
-    def text(self) -> str:
-        return "".join([self.before, *self.units.values(), self.after])
 
-    def only(self, indices: Iterable[int]) -> Module:
-        return Module({index: self.units[index] for index in indices}, self.before, self.after)
-
-
-@dataclass(frozen=True)
-class _Signature:
+class _Signature(NamedTuple):
     pieces: tuple[str, ...]
     segments: str
     parameters: tuple[Parameter, ...]
-    aliases: dict[str, str] = field(default_factory=dict)
+    aliases: tuple[str, ...]
 
 
 class _Memo(dict[Config, T], Generic[T]):
@@ -94,33 +91,44 @@ class Writer:
             for a in model.attributes
         ]
         self._attribute_lists = _Memo(self._attribute_list)
+        definition = model.definition
+        # Several operands of a model may share one variadic operand.
+        self._operands = [
+            operand for defined in definition.operands for operand in model.operands if operand.definition == defined
+        ]
+        self._segments = [
+            [i for i, o in enumerate(self._operands) if o.definition == defined] for defined in definition.operands
+        ]
+        arguments: list[Operand[Types] | Result[Types]] = [*self._operands, *model.results]
+        self._values = [
+            (
+                slice(
+                    model.positions[a.name].start - self._types_start, model.positions[a.name].stop - self._types_start
+                ),
+                [_Memo(partial(self._spelled, a, compact)) for compact in (False, True)],
+            )
+            for a in arguments
+        ]
+        # An op that has no properties does not parse with an empty list of them.
+        has_properties = definition.properties and (definition.attributes or definition.segments)
+        self._dictionary = f"<{{{_ATTRIBUTES}}}>" if has_properties else f"{{{_ATTRIBUTES}}}"
 
-    def module(self, configs: Mapping[int, Config]) -> Module:
-        """One line for each configuration, whose op has the location `p:INDEX:1`."""
-        start, signatures, attribute_lists = self._types_start, self._signatures, self._attribute_lists
-        used: dict[int, _Signature] = {}
-        units = {}
-        for index, config in configs.items():
-            signature = signatures[config[start:]]
-            used[id(signature)] = signature
-            head, opening, closing, tail = signature.pieces
-            attributes = attribute_lists[config[:start]] + signature.segments
-            units[index] = f"{head}{index}{opening}{attributes[2:]}{closing}{index}{tail}"
-        aliases = {name: text for signature in used.values() for name, text in signature.aliases.items()}
-        return Module(units, "".join(f"{name} = {text}\n" for name, text in aliases.items()))
-
-    def batch(self, configs: Sequence[Config]) -> Module:
-        """The configurations, numbered from 0. A single one is written just as its reproducer is."""
-        return Module({0: self.function(configs[0])}) if len(configs) == 1 else self.module(dict(enumerate(configs)))
+    def unit(self, config: Config) -> Unit:
+        """The configuration on one line, for a batch. Its op has the location `p:INDEX:1`."""
+        start = self._types_start
+        signature = self._signatures[config[start:]]
+        head, tail = signature.pieces
+        attributes = self._attribute_lists[config[:start]] + signature.segments
+        return Unit(f"{head}{attributes[2:]}{tail}", signature.aliases)
 
     def function(self, config: Config, name: str = f"{FUNCTION}0") -> str:
         """A function for people to read."""
         signature = self._signature(config[self._types_start :], compact=False)
-        head, opening, closing = signature.pieces
+        opening, closing = signature.pieces
         attributes = (self._attribute_lists[config[: self._types_start]] + signature.segments)[2:]
         if not attributes:
             opening, closing = re.sub(r" <?\{$", "", opening), re.sub(r"^\}>?", "", closing)
-        return f"{head.removesuffix(FUNCTION)}{name}{opening}{attributes}{closing}"
+        return f"{opening.replace(NAME, name)}{attributes}{closing}"
 
     def parameters(self, config: Config) -> tuple[Parameter, ...]:
         return self._signatures[config[self._types_start :]].parameters
@@ -144,62 +152,67 @@ class Writer:
         return "".join([spelled[values[part]] for part, spelled in self._attributes])
 
     def _signature(self, values: Config, compact: bool) -> _Signature:
-        read = self._reader(self._types_start, values)
         definition = self.model.definition
-        aliases: dict[str, str] = {}
+        spelled = [spellings[compact][values[part]] for part, spellings in self._values]
+        operands, results = spelled[: len(self._operands)], spelled[len(self._operands) :]
+        produced = [pair for result in results for pair in result.results]
+        names = [f"%r{index or ''}" for index in range(len(produced))]
+        outputs = produced[0][0] if len(produced) == 1 else f"({', '.join([own for own, _ in produced])})"
+        given = [operand for operand in operands if operand.size]
+        body = [statement for operand in given for statement in operand.statements]
+        body.append(
+            f"{', '.join(names) + ' = ' if names else ''}"
+            f'"{definition.name}"({", ".join([operand.names for operand in given])}) {self._dictionary}'
+            f" : ({', '.join([operand.types for operand in given])}) -> {outputs}"
+            + (f' loc("p":{INDEX}:1)' if compact else "")
+        )
+        returned: dict[str, str] = {}
+        for name, (own, carrier) in zip(names, produced, strict=True):
+            body += [f"{name}_raw = {_CAST} {name} : {own} to {carrier}"] if carrier else []
+            returned[f"{name}_raw" if carrier else name] = carrier or own
+        declared = ", ".join([operand.declared for operand in given if operand.declared])
+        text = (" " if compact else "\n").join(self.frame.wrap(NAME, declared, body, returned)) + "\n"
+        segments = ""
+        if definition.segments:
+            counts = (sum(operands[i].size for i in shared) for shared in self._segments)
+            segments = f", {definition.segments} = array<i32: {', '.join(map(str, counts))}>"
+        parameters = sum([operand.parameters for operand in given], ())
+        aliases = dict.fromkeys([alias for each in spelled for alias in each.aliases])
+        return _Signature(tuple(text.split(_ATTRIBUTES)), segments, parameters, tuple(aliases))
+
+    def _spelled(self, argument: Operand[Types] | Result[Types], compact: bool, values: Config) -> _Values:
+        read = self._reader(self.model.positions[argument.name].start, values)
+        texts, aliases = argument.types.spell(read), dict[str, None]()
 
         def short(text: str) -> str:
             if not compact or len(text) <= _LONGEST_PLAIN_TYPE:
                 return text
-            text = intern(text)
-            aliases[_alias(text)] = text
-            return _alias(text)
+            aliases[f"{alias_of(text)} = {text}\n"] = None
+            return alias_of(text)
 
-        operands: list[Parameter] = []
-        parameters: list[Parameter] = []
-        body, counts = [], []
-        for defined in definition.operands:
-            # Several operands of a model may share one variadic operand.
-            declared = [operand for operand in self.model.operands if operand.definition == defined]
-            numbered = defined.arity == "variadic" and len(declared) == 1
-            given = [(operand, *entry) for operand in declared for entry in enumerate(operand.types.spell(read))]
-            counts.append(len(given))
-            for operand, position, text in given:
-                operands.append(value := Parameter(operand.name, position if numbered else None, intern(text)))
-                if (constant := read(operand.types.value)) is not None:
-                    body.append(f"{value.name} = {self.frame.constant.format(value=constant, type=text)}")
-                elif carrier := self.frame.carrier(text):
-                    parameters.append(Parameter(f"raw_{value.operand}", value.position, carrier))
-                    body.append(f"{value.name} = {_CAST} {parameters[-1].name} : {short(carrier)} to {short(text)}")
-                else:
-                    parameters.append(value)
-        produced = [text for result in self.model.results for text in result.types.spell(read)]
-        result_types = [short(text) for text in produced]
-        results = {f"%r{index or ''}": text for index, text in enumerate(result_types)}
-        # An op that has no properties does not parse with an empty list of them.
-        has_properties = definition.properties and (definition.attributes or definition.segments)
-        attributes = f"<{{{_ATTRIBUTES}}}>" if has_properties else f"{{{_ATTRIBUTES}}}"
-        outputs = result_types[0] if len(results) == 1 else f"({', '.join(result_types)})"
-        body.append(
-            f"{', '.join(results) + ' = ' if results else ''}"
-            f'"{definition.name}"({", ".join([o.name for o in operands])}) {attributes}'
-            f" : ({', '.join([short(o.type) for o in operands])}) -> {outputs}"
-            + (f' loc("p":{_INDEX}:1)' if compact else "")
-        )
-        returned: dict[str, str] = {}
-        for (name, own), text in zip(results.items(), produced, strict=True):
-            if carrier := self.frame.carrier(text):
-                body.append(f"{name}_raw = {_CAST} {name} : {own} to {short(carrier)}")
-            returned |= {f"{name}_raw": short(carrier)} if carrier else {name: own}
-        declarations = ", ".join([f"{p.name}: {short(p.type)}" for p in parameters])
-        lines = self.frame.wrap(FUNCTION + _INDEX, declarations, body, returned)
-        text = (" " if compact else "\n").join(lines) + "\n"
-        segments = f", {definition.segments} = array<i32: {', '.join(map(str, counts))}>"
-        pieces = tuple(text.replace(_ATTRIBUTES, _INDEX).split(_INDEX))
-        return _Signature(pieces, segments if definition.segments else "", tuple(parameters), aliases)
+        if isinstance(argument, Result):
+            results = tuple((short(text), short(self.frame.carrier(text) or "")) for text in texts)
+            return _Values(len(texts), tuple(aliases), results)
+        shared = sum(other.definition == argument.definition for other in self._operands) > 1
+        numbered = argument.definition is not None and argument.definition.arity == "variadic" and not shared
+        own = [Parameter(argument.name, position if numbered else None, text) for position, text in enumerate(texts)]
+        parameters, statements = [], []
+        for value in own:
+            if (constant := read(argument.types.value)) is not None:
+                statements.append(f"{value.name} = {self.frame.constant.format(value=constant, type=value.type)}")
+            elif carrier := self.frame.carrier(value.type):
+                parameters.append(Parameter(f"raw_{value.operand}", value.position, carrier))
+                statements.append(
+                    f"{value.name} = {_CAST} {parameters[-1].name} : {short(carrier)} to {short(value.type)}"
+                )
+            else:
+                parameters.append(value)
+        declared = ", ".join(f"{parameter.name}: {short(parameter.type)}" for parameter in parameters)
+        names, types = ", ".join(value.name for value in own), ", ".join(map(short, texts))
+        return _Values(len(texts), tuple(aliases), (), names, types, declared, tuple(parameters), tuple(statements))
 
 
 @cache
-def _alias(type_text: str) -> str:
+def alias_of(type_text: str) -> str:
     """Parsing a long type once, not in every probe, is most of a batch's speed."""
     return f"!t{blake2b(type_text.encode(), digest_size=6).hexdigest()}"

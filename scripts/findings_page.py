@@ -10,7 +10,7 @@ from formal.checks.target_floors import UNCHECKED
 from formal.emit.markdown import code, plain, table
 from formal.emit.text import counted
 from formal.files import write_whole
-from formal.records.record import RecordedFinding
+from formal.records.schema import RecordedFinding
 from formal.results.finding import MEANINGS, SEVERITY
 from formal.sources import newest_record
 from formal.triage.known import shipped

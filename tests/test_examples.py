@@ -2,7 +2,7 @@
 
 import pytest
 
-from formal.backends.examples import judge_examples
+from formal.execute.examples import judge_examples
 from formal.records.record import shipped_record
 
 OP = "nvvm.shfl.sync"

@@ -1,22 +1,34 @@
 """The ops that a user's patterns name: those with a model, and those derived from their definitions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from formal.backends import DIALECT_FILES, PIPELINES
-from formal.backends.llvm_pipeline import LlvmPipeline
 from formal.catalog import matches, names_of, no_match
 from formal.errors import UsageError
+from formal.execute.concurrency import concurrently
 from formal.lang.derivation import Derived, derive
 from formal.lang.op import Op
+from formal.records.reference import Reference
 from formal.records.source import Source
 
 # The pattern for every op that can be checked.
 EVERYTHING = "*"
 
 
-def derivable_dialects() -> list[str]:
-    return [name for name in sorted(DIALECT_FILES) if isinstance(PIPELINES.get(name), LlvmPipeline)]
+@dataclass(frozen=True)
+class Chosen:
+    ops: Sequence[type[Op]]
+    # Ops with no model that cannot be bound, each with the reason; with none if only the reference has it.
+    missing: Mapping[str, str] = field(default_factory=dict)
+
+
+def derivable_dialects(source: Source, patterns: Sequence[str] = (EVERYTHING,)) -> list[str]:
+    """Those whose ops can be checked with no model, and that a pattern may reach into."""
+    backends = source.backends
+    dialects = [name for name in sorted(backends.dialect_files) if name in backends.pipelines]
+    near = [d for d in dialects if any(fnmatchcase(d, p.partition(".")[0]) or p[:1] == "*" for p in patterns)]
+    return [dialect for dialect in near if backends.pipeline(dialect).takes_unmodelled_ops]
 
 
 def derived_ops(
@@ -24,29 +36,38 @@ def derived_ops(
 ) -> Iterator[type[Derived]]:
     """The release's ops that the patterns name, and that no model speaks for."""
     modelled = {name for op in models.values() for name in names_of(op)}
-    for dialect in derivable_dialects():
-        near = [
-            p for p in patterns if p not in modelled and (fnmatchcase(dialect, p.partition(".")[0]) or p[:1] == "*")
-        ]
-        for name, definition in source.dialect(dialect).ops.items() if near else ():
-            if name not in modelled and any(matches(pattern, [name]) for pattern in near):
+    patterns = [pattern for pattern in patterns if pattern not in modelled]
+    dialects = derivable_dialects(source, patterns)
+    concurrently(
+        lambda read: read[0](read[1]),
+        [(read, d) for d in dialects for read in (source.table, source.dialect)],
+        source.jobs,
+    )
+    for dialect in dialects:
+        for name, definition in source.dialect(dialect).ops.items():
+            if name not in modelled and any(matches(pattern, [name]) for pattern in patterns):
                 yield derive(definition, source.table(dialect) if definition.intrinsic else ())
 
 
-def choose(source: Source, models: Mapping[str, type[Op]], patterns: Sequence[str]) -> list[type[Op]]:
-    """The ops that the patterns name; with no patterns, those of the user's own dialects, or else all modelled ones."""
-    patterns = patterns or source.own_dialects
+def choose(
+    source: Source, models: Mapping[str, type[Op]], patterns: Sequence[str], reference: Reference | None = None
+) -> Chosen:
+    modelled = {name for op in models.values() for name in names_of(op)}
     ops = sorted([*models.values(), *derived_ops(source, models, patterns)], key=lambda op: op.key())
+    missing: dict[str, str] = {}
+    for dialect in map(source.dialect, derivable_dialects(source, [p for p in patterns if p not in modelled])):
+        before = (reference and reference.ops(dialect.name)) or {}
+        missing |= {name: "" for name in before if name not in dialect.ops} | dialect.unreadable
+    missing = {
+        name: why for name, why in missing.items() if name not in modelled and any(matches(p, [name]) for p in patterns)
+    }
     for pattern in patterns:
         named = [op for op in ops if matches(pattern, names_of(op))]
-        if not named:
-            dialect = pattern.partition(".")[0]
-            raise no_match(
-                pattern, [*models, *(source.dialect(dialect).ops if dialect in derivable_dialects() else ())]
-            )
-        if all(map(obstacle_of, named)):
+        if not named and not any(matches(pattern, [name]) for name in missing):
+            raise no_match(pattern, list(models), source.dialect)
+        if named and all(map(obstacle_of, named)):
             raise UsageError(f"{named[0].name} cannot be checked without a model: {obstacle_of(named[0])}")
-    return [op for op in ops if not patterns or any(matches(pattern, names_of(op)) for pattern in patterns)]
+    return Chosen([op for op in ops if any(matches(pattern, names_of(op)) for pattern in patterns)], missing)
 
 
 def obstacle_of(op: type[Op]) -> str:

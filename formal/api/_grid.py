@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from formal.api._judge import Judgement
-from formal.checks.target_floors import UNCHECKED
-from formal.checks.theorem import Behaviour, Fault
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault
 from formal.facts import Probe, Trace, Value
 from formal.lang.model import Model
 from formal.logic.terms import Config
@@ -67,7 +67,7 @@ def grid_of(judgement: Judgement, most_listed: int) -> Grid | None:
 
 def _outcome(seen: Behaviour, probe: Probe, broken: tuple[str, ...], faults: Sequence[tuple[str, Fault]]) -> Outcome:
     trace = probe.trace
-    result = probe.message.partition("\n")[0]
+    result = probe.message
     if trace:
         result = trace.failure.message if trace.failure else trace.instruction
     if broken:
@@ -79,12 +79,14 @@ def _outcome(seen: Behaviour, probe: Probe, broken: tuple[str, ...], faults: Seq
 
 def _marks_of_legal(seen: Behaviour, probe: Probe, faults: Sequence[Fault]) -> str:
     model, accepted = seen.model, probe.verdict == "accepted"
-    specification = AGREES if model.rules or model.instruction else UNSEEN
+    specification = AGREES if model.is_specified else UNSEEN
     verifier = AGREES if accepted else DISAGREES if faults else LACKS
-    if any(fault.group == UNCHECKED for fault in faults):
-        verifier, faults = LAX, [fault for fault in faults if fault.group != UNCHECKED]
+    if any(fault.lacks_target_check for fault in faults):
+        verifier, faults = LAX, [fault for fault in faults if not fault.lacks_target_check]
     lowering, assembler = (
-        _marks_downstream(seen, probe.config, probe.trace, faults) if probe.trace else (UNSEEN, UNSEEN)
+        _marks_downstream(seen, probe.config, probe.trace, faults)
+        if probe.trace and probe.failure is seen.failure(probe)
+        else (UNSEEN, UNSEEN)
     )
     table = UNSEEN
     if model.tabled and model.instruction:
@@ -103,7 +105,7 @@ def _marks_downstream(seen: Behaviour, config: Config, trace: Trace, faults: Seq
     if failure and seen.model.instruction and trace.instruction:
         # No finding names a wrong instruction that a later stage refuses, but the lowering is still at fault.
         wrong = not seen.pipeline.same_instruction(seen.expected(config).instruction, trace.instruction)
-    assembler = DISAGREES if failure or in_assembly else UNSEEN if trace.skipped else AGREES
+    assembler = DISAGREES if failure or in_assembly else UNSEEN if trace.skipped or trace.unfinished else AGREES
     return DISAGREES if wrong else AGREES, assembler
 
 

@@ -1,34 +1,24 @@
-"""Proves and observes the theorems of one op."""
+"""Proves and checks the theorems of one op, and triages what refutes them."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
-from formal.api._mistakes import refuse_missed_table, refuse_mistakes
-from formal.api._targets import observed_on, restricted
-from formal.checks import OBSERVED, verifier_sound
+from formal.checks import OBSERVED, no_regression, verifier_sound
+from formal.checks.behaviour import Behaviour
 from formal.checks.specification import Specification
-from formal.checks.target_floors import FLOOR_TOO_LOW
-from formal.checks.theorem import Behaviour, Fault, Theorem
-from formal.errors import ToolError
+from formal.checks.theorem import Fault
 from formal.facts import Entry, Observations
-from formal.generate.effort import Extent
 from formal.lang.model import Model
-from formal.logic.solver import Solver, Undecided
-from formal.logic.terms import Config
 from formal.proofs import prove
-from formal.records.source import Replay, Source
+from formal.records.drift import Change
+from formal.records.reference import RecordedOp
+from formal.records.source import Source
 from formal.results.finding import Finding
-from formal.results.report import Intrinsics, OpReport, Status, TheoremResult
-from formal.triage.grouping import Group, findings_of, group_faults
-from formal.triage.known import KnownFindings
-
-About = TypeVar("About")
-
-_MOST_REPLAY_ROUNDS = 40
+from formal.results.report import Drift, Intrinsics, OpReport, Status, TheoremResult
+from formal.triage.findings import finding_of
+from formal.triage.grouping import Group, grouped
+from formal.triage.known import Comparison, Known
+from formal.triage.location import location_of
 
 
 @dataclass(frozen=True)
@@ -41,96 +31,119 @@ class Judgement:
     behaviour: Behaviour | None = None
     # The faults behind each of the findings, in the same order.
     groups: tuple[Group, ...] = ()
+    drift: tuple[Drift, ...] = ()
+    fixed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
+class Subject:
+    """An op that is to be judged, and what it is judged against."""
+
+    specification: Specification
+    # The model, cut down to what `--target` has; None if that is nothing, or if nothing is to be observed.
+    part: Model | None
+    recorded: Sequence[RecordedOp]
+    losses: Sequence[Change]
+    baseline: Sequence[Known]
+    trusts_reference: bool
+
+
+@dataclass
 class _Outcome:
-    results: list[TheoremResult]
-    faults: dict[str, list[Fault]]
+    results: list[TheoremResult] = field(default_factory=list)
+    faults: dict[str, list[Fault]] = field(default_factory=dict)
+
+    def add(self, model: Model, theorem: str, status: Status, reason: str, faults: Sequence[Fault]) -> None:
+        """Of a draft nothing is shown, but for the faults that stand whatever its inferred parts say."""
+        if model.inferred and status in ("proved", "held", "refuted"):
+            faults = [fault for fault in faults if _stands(model, theorem, fault)]
+            status, reason = ("refuted", "") if faults else ("skipped", _uncited(model))
+        self.results.append(TheoremResult(theorem, status, reason))
+        self.faults[theorem] = list(faults)
 
 
-def judge(model: Model, source: Source, known: KnownFindings, extent: Extent | None) -> Judgement:
-    """With no extent, only the proved theorems."""
-    spec = Specification.of(model, source)
-    refuse_mistakes(model)
-    refuse_missed_table(spec)
-    target = extent.target if extent else None
-    part = restricted(model, target)
-    lacking = target is not None and Solver().find(part.legal) is None
-    observations, replay = None, None
-    if extent and not lacking:
-        observations, replay = source.observe(part, dataclasses.replace(extent, target=None))
-    if observations and target:
-        observations = observed_on(part, observations, target, recount=source.kind == "record")
-        lacking = observations is None
-    proved = _proved(spec)
-    groups = group_faults(model, proved.faults, known)
-    if observations is None:
-        reason = f"{target} lacks {model.name}" if lacking else f"the record has no observations of {model.name}"
-        unobserved = [TheoremResult(t.name, "skipped", reason) for t in OBSERVED if extent and t.applies(model)]
-        report = OpReport(
+def judge(subject: Subject, source: Source, observations: Observations | None, unobserved: str) -> Judgement:
+    """`unobserved` says why there are no observations, if some were wanted."""
+    spec, model, outcome = subject.specification, subject.specification.model, _Outcome()
+    for proof in prove(spec):
+        outcome.add(model, proof.theorem.name, proof.status, proof.reason, proof.faults)
+    # A record is no evidence against itself.
+    reference = next((op for op in subject.recorded[:1] if op.record is not source), None)
+    pipeline = source.backends.pipeline(model.pipeline)
+    seen = Behaviour(spec, pipeline, observations, reference, subject.losses) if observations else None
+    for theorem in OBSERVED:
+        if not theorem.is_about(model, seen) or not (seen or unobserved):
+            continue
+        reason = theorem.skipped(seen) if seen else unobserved
+        faults = list(theorem.counterexamples(seen)) if seen and not reason else []
+        outcome.add(model, theorem.name, "skipped" if reason else "refuted" if faults else "held", reason, faults)
+    comparisons = [Comparison(recorded, spec, seen) for recorded in subject.recorded]
+    new_chips = _without_new_chips(outcome, source, model, reference)
+    groups = grouped(model, outcome.faults, comparisons, subject.baseline, subject.trusts_reference)
+    location = location_of(model.definition, source.backends)
+    findings = tuple(finding_of(group, seen, location) for group in groups)
+    report = _report(subject, seen, outcome, unobserved)
+    spec.release_solver()
+    for recorded in subject.recorded:
+        recorded.release_probes()
+    found = {finding.id for finding in findings}.union(*(comparison.matched for comparison in comparisons))
+    is_whole = seen and reference and not (report.skipped or report.unchecked)
+    fixed = tuple(sorted(reference.findings.keys() - found)) if is_whole and reference else ()
+    return Judgement(report, findings, spec, seen, tuple(groups), new_chips, fixed)
+
+
+def _without_new_chips(
+    outcome: _Outcome, source: Source, model: Model, reference: RecordedOp | None
+) -> tuple[Drift, ...]:
+    """Take out the faults on chips that the reference does not have. Neither it nor the model can speak of those."""
+    faults = [(theorem, fault) for theorem, found in outcome.faults.items() for fault in found if fault.trial]
+    known = reference.record.chips(model.pipeline) if reference and faults else ()
+    drift = []
+    for theorem, fault in faults:
+        if known and fault.trial and fault.trial.target.chip not in known:
+            outcome.faults[theorem].remove(fault)
+            drift.append(Drift(model.name, f"on the new target {fault.trial.target.chip}, {fault.summary}"))
+    return tuple(dict.fromkeys(drift))
+
+
+def _report(subject: Subject, seen: Behaviour | None, outcome: _Outcome, unobserved: str) -> OpReport:
+    spec, model, theorems = subject.specification, subject.specification.model, tuple(outcome.results)
+    untabled, draft = spec.untabled(), _uncited(model)
+    if seen is None:
+        beyond = bool(unobserved) and subject.part is None
+        missing = "" if beyond else unobserved
+        return OpReport(
             model.name,
             model.key,
-            theorems=(*proved.results, *unobserved),
-            intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if extent and not lacking)),
-            beyond_target=lacking,
-            skipped=tuple(filter(None, (_uncited(model), reason if extent and not lacking else ""))),
+            theorems=theorems,
+            intrinsics=Intrinsics((), tuple(entry.name for entry in spec.family if missing), untabled),
+            beyond_target=beyond,
+            unchecked=missing,
+            skipped=tuple(filter(None, (draft, missing))),
         )
-        return Judgement(report, tuple(findings_of(groups, None)), spec, None, tuple(groups))
-
-    seen, observed, observed_groups = _confirmed(spec, observations, known, replay)
-    if any(group.known is None for group in observed_groups):
-        source.vouch()
-    report = OpReport(
+    observations, part = seen.observations, subject.part or model
+    unreached = (e.name for e in spec.family if e.name not in seen.reached and not _is_beyond(spec, part, e))
+    return OpReport(
         model.name,
         model.key,
-        evidence=observations.evidence,
+        evidence=observations.evidence if observations.probed else "none",
         probed=observations.probed,
         accepted=observations.accepted,
-        theorems=(*proved.results, *observed.results),
-        intrinsics=Intrinsics(
-            tuple(sorted(seen.reached)),
-            tuple(e.name for e in spec.family if e.name not in seen.reached and not _beyond(spec, part, e)),
-        ),
+        theorems=theorems,
+        intrinsics=Intrinsics(tuple(sorted(seen.reached)), tuple(unreached), untabled),
         unsupported=sum(p.verdict == "rejected" and not seen.could_lower(p.config) for p in seen.legal),
         avoided=observations.avoided,
-        skipped=tuple(sorted({_uncited(model), *(p.trace.skipped for p in seen.legal if p.trace)} - {""})),
+        unchecked="" if outcome.faults.get(no_regression.NAME) else verifier_sound.THEOREM.skipped(seen),
+        skipped=tuple(sorted({draft, *(p.trace.skipped for p in seen.legal if p.trace)} - {""})),
     )
-    groups += observed_groups
-    return Judgement(report, tuple(findings_of(groups, seen)), spec, seen, tuple(groups))
 
 
-def _beyond(spec: Specification, part: Model, entry: Entry) -> bool:
+def _is_beyond(spec: Specification, part: Model, entry: Entry) -> bool:
     """Whether only legal configurations that the target lacks lower to the entry."""
     if part is spec.model or part.instruction is None:
         return False
     reaches = part.instruction.name.equals(entry.name)
     return spec.solver.find(part.legal & reaches) is None and spec.solver.find(spec.model.legal & reaches) is not None
-
-
-def _proved(spec: Specification) -> _Outcome:
-    outcome, draft = _Outcome([], {}), _uncited(spec.model)
-    for theorem, status, reason, faults, _ in prove(spec):
-        is_draft = bool(draft) and status != "unknown"
-        outcome.results.append(TheoremResult(theorem.name, "skipped" if is_draft else status, draft or reason))
-        outcome.faults[theorem.name] = [] if draft else list(faults)
-    return outcome
-
-
-def _state(theorems: Sequence[Theorem[About]], about: About, model: Model, success: Status) -> _Outcome:
-    outcome = _Outcome([], {})
-    for theorem in theorems:
-        if theorem.applies(model) and (reason := theorem.skipped(about)):
-            outcome.results.append(TheoremResult(theorem.name, "skipped", reason))
-        elif theorem.applies(model):
-            try:
-                faults = [fault for fault in theorem.counterexamples(about) if _stands(model, theorem.name, fault)]
-                outcome.faults[theorem.name] = faults
-                status: Status = "refuted" if faults else "skipped" if model.inferred else success
-                outcome.results.append(TheoremResult(theorem.name, status, "" if faults else _uncited(model)))
-            except Undecided as error:
-                outcome.results.append(TheoremResult(theorem.name, "unknown", str(error)))
-    return outcome
 
 
 def _uncited(model: Model) -> str:
@@ -139,40 +152,8 @@ def _uncited(model: Model) -> str:
 
 
 def _stands(model: Model, theorem: str, fault: Fault) -> bool:
-    """Whether it is a fault whatever the inferred parts of a draft say."""
-    if not model.inferred:
-        return True
-    if theorem != verifier_sound.THEOREM.name or fault.probe is None:
-        return False
-    broken = {rule.name for rule in model.rules_in(model.broken(fault.probe.config))}
-    return fault.kind in ("crash", "invalid-ir", "not-lowered") or bool(broken and broken.isdisjoint(model.inferred))
-
-
-def _confirmed(
-    spec: Specification, observations: Observations, known: KnownFindings, replay: Replay | None
-) -> tuple[Behaviour, _Outcome, list[Group]]:
-    """Judge the observations, after each finding's reproducer has shown its fault on its own."""
-    repeated: set[Config] = set()
-    for _ in range(_MOST_REPLAY_ROUNDS):
-        seen = Behaviour(spec, observations)
-        outcome = _state(OBSERVED, seen, spec.model, "held")
-        groups = group_faults(spec.model, _without_echoes(outcome.faults), known)
-        shown = [(probe, group) for group in groups if (probe := group.shown.probe) and not group.shown.trial]
-        # These would fail the run, so a tool that crashes by chance must not get them through.
-        crashes = {p.config for p, group in shown if group.shown.kind == "crash" and not group.known} - repeated
-        unconfirmed = {p.config: p for p, _ in shown if not p.alone or p.config in crashes}
-        if replay is None or not unconfirmed:
-            return seen, outcome, groups
-        repeated |= crashes
-        replayed = {c: replace(replay(p, c in crashes), trials=p.trials) for c, p in unconfirmed.items()}
-        observations = replace(observations, probes=tuple(replayed.get(p.config, p) for p in observations.probes))
-    raise ToolError(f"the tools keep answering differently for {spec.model.name} alone than in a batch")
-
-
-def _without_echoes(faults: dict[str, list[Fault]]) -> dict[str, list[Fault]]:
-    """A failure at a floor that the model has wrong is no fault of LLVM's."""
-    mistaken = {f.probe.config for found in faults.values() for f in found if f.probe and f.group == FLOOR_TOO_LOW}
-    return {
-        theorem: [f for f in found if f.group == FLOOR_TOO_LOW or not (f.probe and f.probe.config in mistaken)]
-        for theorem, found in faults.items()
-    }
+    if theorem != verifier_sound.THEOREM.name:
+        return theorem in (no_regression.NAME, "round-trip")
+    return fault.kind in ("crash", "invalid-ir", "not-lowered") or bool(
+        fault.rules and {*fault.rules}.isdisjoint(model.inferred)
+    )

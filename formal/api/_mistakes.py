@@ -8,29 +8,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 
-from formal.api._targets import stated_floors
-from formal.backends.nvptx.targets import parse_target
+from formal.api._targets import stated_targets, target_named
 from formal.checks.specification import Specification
 from formal.errors import ModelError, UsageError, did_you_mean
 from formal.facts import OpDefinition
-from formal.generate.floors import has_floors
 from formal.lang.binding import Dialects, bind, dialect_of
 from formal.lang.mistakes import is_users, places_of
 from formal.lang.model import Model
 from formal.lang.op import Op
+from formal.lang.targets import name_of
 from formal.logic.solver import Undecided
 from formal.logic.terms import lift
 from formal.records.drift import shipped_definitions
 from formal.records.record import shipped_record, shipped_releases, shipped_with
+from formal.records.source import Source
 
 
-def refuse_mistakes(model: Model) -> None:
+def refuse_mistakes(model: Model, source: Source) -> None:
     """Raise a `ModelError` that names the file and line of each."""
     if not model.places:
         return
     definitions = [model.definition, *shipped_definitions(model.op)]
     found = [*_misnamed(model, definitions), *_unknown_cases(model, definitions)]
-    found += [*_unknown_lower_fields(model), *_unknown_targets(model)]
+    found += [*_unknown_lower_fields(model), *_unknown_targets(model, source)]
     if lines := [f"{model.places[member]}: {problem}" for member, problem in found if member in model.places]:
         raise ModelError("\n".join(dict.fromkeys(lines)))
 
@@ -145,15 +145,17 @@ def _unknown_lower_fields(model: Model) -> Iterator[tuple[str, str]]:
         yield "@lowering", f"{lower.op} has no field {name}.{did_you_mean(name, sorted(names))}"
 
 
-def _unknown_targets(model: Model) -> Iterator[tuple[str, str]]:
-    if not has_floors(model):
+def _unknown_targets(model: Model, source: Source) -> Iterator[tuple[str, str]]:
+    """Of a set of targets only the first is compiled for. The others may be newer than the toolchain."""
+    if not source.backends.pipeline(model.pipeline).has_minimum_targets:
         return
-    floors = stated_floors(model)
-    if not floors and (model.rules or model.instruction):
+    stated = stated_targets(model)
+    if not stated and model.is_specified:
         yield "", 'the model needs a @target method, which returns such as sm(80, ptx="7.0")'
-    for floor in (one for stated in floors for one in stated.split("|")):
+    for targets in stated.values():
         try:
-            if parse_target(floor).ptx not in floor:
-                yield "@target", f'{floor} lacks a PTX version: write it as sm(80, ptx="7.0")'
+            target_named(name_of(targets[0]), source)
         except UsageError as error:
             yield "@target", str(error)
+        for target in (target for target in targets if not target.version):
+            yield "@target", f'{target.chip} lacks a PTX version: write it as sm(80, ptx="7.0")'

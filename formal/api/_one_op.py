@@ -5,8 +5,8 @@ from pathlib import Path
 
 from formal.catalog import load_models, select
 from formal.errors import UsageError
-from formal.lang.binding import bind
 from formal.lang.model import Model
+from formal.records.drift import bind_known
 from formal.records.source import Source
 
 
@@ -16,7 +16,7 @@ def one_model(op: str, source: Source, models: Sequence[str | Path]) -> Model:
     chosen = [model for model in chosen if model.key() == op] or chosen
     if len(chosen) > 1:
         raise UsageError(f"{op} stands for several models; name one of: {', '.join(m.key() for m in chosen)}")
-    model = bind(chosen[0], source.dialect)
+    model = bind_known(chosen[0], source.dialect)
     if model is None:
         raise UsageError(f"LLVM {source.version} does not have {chosen[0].name}: choose another with --record")
     return model

@@ -4,67 +4,89 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from formal.backends.nvptx import Target
-from formal.backends.nvptx.targets import includes, parse_target
-from formal.facts import Observations, Trial
-from formal.generate.floors import has_floors
+from formal.errors import UsageError, did_you_mean
+from formal.facts import Observations, Target, Trial
 from formal.lang.instructions import UNDEFINED
 from formal.lang.model import Model, Rule
-from formal.lang.op import PTX
+from formal.lang.op import Citation
+from formal.lang.targets import targets_in
 from formal.logic.terms import Term, all_of, implies, lift, possible
+from formal.records.source import Source
+from formal.sources import newest_record
 
 
-def stated_floors(model: Model) -> list[str]:
-    return [str(floor) for floor in possible(model.target) or () if floor not in (None, UNDEFINED)]
-
-
-def available(model: Model, target: str | None) -> Term:
-    """True except where the model states a floor that the target does not reach. No op for another vendor is."""
-    if target is None:
-        return lift(True)
-    wanted = parse_target(target)
-    if not has_floors(model):
-        return lift(False)
-    beyond = [
-        floor
-        for floor in stated_floors(model)
-        if not any(includes(wanted, Target.parse(one)) for one in floor.split("|"))
+def target_named(text: str, source: Source) -> Target:
+    """One that the toolchain has, or the newest shipped release."""
+    pipelines = [
+        name for name in source.backends.by_table.values() if source.backends.pipeline(name).has_minimum_targets
     ]
-    return ~model.target.one_of(*beyond)
+    homes = {
+        chip: (home, name) for home in (newest_record(), source) for name in pipelines for chip in home.chips(name)
+    }
+    target, *others = targets_in(text) or [Target("")]
+    if others or target.chip not in homes:
+        hint = did_you_mean(target.chip.partition("+")[0], homes) * (target.chip.partition("+")[0] not in homes)
+        raise UsageError(f"there is no target {text}.{hint} Write a target as sm_90a or as sm_90a+ptx84.")
+    home, pipeline = homes[target.chip]
+    if target.version and target.version < (first := home.first_version(pipeline, target.chip)):
+        oldest = source.backends.pipeline(pipeline).describe(Target(target.chip, first))
+        raise UsageError(f"there is no target {text}: the oldest of its kind is {oldest}")
+    return target
 
 
-def restricted(model: Model, target: str | None) -> Model:
+def stated_targets(model: Model) -> dict[str, tuple[Target, ...]]:
+    """Each value that the model's `@target` method can give, with the minimum targets that it stands for."""
+    return {
+        name: targets_in(name) for name in possible(model.target) or () if isinstance(name, str) and name != UNDEFINED
+    }
+
+
+def available(model: Model, target: str, source: Source) -> Term:
+    """True except where the model states targets that leave this one out. No op for another vendor is."""
+    wanted, pipeline = target_named(target, source), source.backends.pipeline(model.pipeline)
+    if not pipeline.has_minimum_targets:
+        return lift(False)
+    stated = stated_targets(model)
+    return ~model.target.one_of(
+        *(name for name in stated if not any(pipeline.has(wanted, one) for one in stated[name]))
+    )
+
+
+def restricted(model: Model, target: str | None, source: Source) -> Model:
     """The model, with its space cut down to what is available."""
-    return model if target is None else replace(model, space=model.space.within(available(model, target)))
+    return model if target is None else replace(model, space=model.space.within(available(model, target, source)))
 
 
-def held_to(model: Model, target: str | None) -> Model:
+def held_to(model: Model, target: str | None, source: Source) -> Model:
     """The model, with one more rule: the target has the configuration."""
     if target is None:
         return model
-    text = f"{target} has the instruction."
-    # It is silent on what another rule forbids, whose floor means nothing.
-    term = implies(all_of(rule.term for rule in model.rules), available(model, target))
-    return replace(model, rules=(*model.rules, Rule("target_has_it", text, PTX("Target ISA Notes"), term)))
+    # It is silent on what another rule forbids, whose targets mean nothing.
+    term = implies(all_of(rule.term for rule in model.rules), available(model, target, source))
+    citation = source.backends.pipeline(model.pipeline).target_notes or Citation("the model", "its pipeline")
+    return replace(model, rules=(*model.rules, Rule("target_has_it", f"{target} has the instruction.", citation, term)))
 
 
-def observed_on(model: Model, observations: Observations, target: str, recount: bool) -> Observations | None:
-    """The observations with only the trials on the target; None if it is below each floor that was observed.
+def observed_on(model: Model, observations: Observations, target: str, source: Source) -> Observations | None:
+    """The observations with only the trials on the target; None if it is below each minimum target that was seen.
 
-    A record counts the probes of all targets, so with `recount` only those that it holds are counted.
+    A record counts the probes of all targets, so of a record only those that it holds are counted.
     """
-    wanted = parse_target(target)
-    trials = [trial for probe in observations.probes for trial in probe.trials if not model.floor(probe.config)]
+    wanted, pipeline = target_named(target, source), source.backends.pipeline(model.pipeline)
+    trials = [trial for probe in observations.probes for trial in probe.trials if not model.targets(probe.config)]
     assembled = [trial.target for trial in trials if trial.assembly and not trial.assembly.refusal]
-    if assembled and not any(includes(wanted, Target.parse(floor)) for floor in assembled):
+    if assembled and not any(pipeline.has(wanted, minimum) for minimum in assembled):
         return None
 
     def narrowed(trial: Trial) -> Trial:
-        tried = Target.parse(trial.target)
-        concerns = tried.sm == wanted.sm and (tried == wanted if "+" in target else trial.place != "older-ptx")
+        concerns = (
+            trial.target == wanted
+            if wanted.version
+            else trial.target.chip == wanted.chip and trial.place != "older-ptx"
+        )
         return trial if concerns else Trial(trial.target, trial.place, trial.check)
 
-    if recount:
+    if source.kind == "record":
         accepted = sum(probe.verdict == "accepted" for probe in observations.probes)
         observations = structs.replace(observations, probed=len(observations.probes), accepted=accepted)
     probes = (structs.replace(p, trials=tuple(map(narrowed, p.trials))) if p.trials else p for p in observations.probes)

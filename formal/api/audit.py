@@ -7,16 +7,16 @@ from pathlib import Path
 from formal.api._baselines import with_stale
 from formal.api._grid import grid_of
 from formal.api._judge import Judgement
-from formal.api.check import SILENCE, Progress, judged, report_of
-from formal.checks.theorem import Behaviour
+from formal.api._run import SILENCE, Progress
+from formal.api.check import checked
+from formal.checks.behaviour import Behaviour
 from formal.generate.effort import Extent
-from formal.generate.holes import refusals_of
 from formal.lang.binding import dialect_of
+from formal.records.record import shipped_record, shipped_releases
 from formal.records.source import Source
 from formal.results.audit import Audit, OpAudit, RuleAudit
 from formal.sources import Selection
 from formal.triage.baseline import Baseline, read_baseline
-from formal.triage.known import shipped
 from formal.triage.location import location_of
 
 # Configurations spelled out in all grids together, which bounds the size of the page.
@@ -32,16 +32,15 @@ def audit(
     models: Sequence[str | Path] = (),
     progress: Progress = SILENCE,
 ) -> Audit:
-    """Check the named ops, or all modelled ones, and keep the evidence. `as_html` makes a page of it."""
+    """Check the named ops, or all, and keep the evidence. `as_html` makes a page of it."""
     listed = Baseline() if baseline is None else read_baseline(Path(baseline))
-    with judged(ops, llvm, models, known, Extent(), progress, listed) as (source, judgements):
-        report = with_stale(report_of(source, judgements), listed)
+    with checked(ops, llvm, models, Extent(), progress, known=known, baseline=[e.known for e in listed.entries]) as run:
+        source, judgements, report = run.source, run.judgements, with_stale(run.report, listed)
         budgets = _budgets(judgements)
         audits = {j.report.model: _audit_of(j, source, budgets[j.report.model]) for j in judgements}
-    found_in: dict[str, set[int]] = {finding.id: set() for finding in report.findings}
-    for entry in shipped().findings:
-        found_in.get(entry.id, set()).update(entry.releases)
-    return Audit(report, audits, shipped().releases, {name: tuple(sorted(found_in[name])) for name in found_in})
+    stock = {release: {finding.id for finding in shipped_record(release).findings} for release in shipped_releases()}
+    found_in = {f.id: tuple(release for release in stock if f.id in stock[release]) for f in report.findings}
+    return Audit(report, audits, tuple(stock), found_in)
 
 
 def _budgets(judgements: Sequence[Judgement]) -> dict[str, int]:
@@ -56,14 +55,14 @@ def _budgets(judgements: Sequence[Judgement]) -> dict[str, int]:
 
 def _audit_of(judgement: Judgement, source: Source, most_listed: int) -> OpAudit:
     op, spec, seen = judgement.report, judgement.specification, judgement.behaviour
-    if op.absent:
+    if op.absent or not (spec or op.op in source.dialect(dialect_of(op.op)).ops):
         return OpAudit()
     # An op that cannot be probed still has a definition to audit.
     definition = spec.model.definition if spec else source.dialect(dialect_of(op.op)).ops[op.op]
     examples = source.examples(dialect_of(op.op))
     return OpAudit(
         summary=spec.model.summary if spec else "",
-        location=location_of(definition),
+        location=location_of(definition, source.backends),
         rules=_rules(seen) if seen else (),
         grid=grid_of(judgement, most_listed),
         unused_cases=_unused_cases(seen) if seen else {},
@@ -72,7 +71,7 @@ def _audit_of(judgement: Judgement, source: Source, most_listed: int) -> OpAudit
 
 
 def _rules(seen: Behaviour) -> tuple[RuleAudit, ...]:
-    unrelated = refusals_of(seen.legal)
+    unrelated = seen.refusals_of_legal
     audits = []
     for index, rule in enumerate(seen.model.rules):
         # A refusal that legal configurations get too is the answer to something else.

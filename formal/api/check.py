@@ -1,55 +1,35 @@
-"""`check`, `prove` and `record`."""
+"""`check` and `prove`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from formal.api._baselines import accepted_into, with_stale
-from formal.api._choice import EVERYTHING, choose, obstacle_of
-from formal.api._judge import Judgement, judge
+from formal.api._choice import EVERYTHING, Chosen, choose
+from formal.api._judge import Judgement
 from formal.api._mistakes import refuse_unknown_ops
+from formal.api._run import SILENCE, Progress, Run
 from formal.api._smtlib import write_theorems
-from formal.backends import DIALECT_FILES, PIPELINES
-from formal.catalog import is_users, load_models, select
-from formal.checks import verifier_sound
-from formal.emit.lit.cases import with_spellings
+from formal.api._summary import report_of
+from formal.catalog import is_users, load_models, matches, names_of, select
 from formal.errors import UsageError
-from formal.execute.concurrency import concurrently
-from formal.files import require_writable_place, write_whole
 from formal.generate.effort import Extent
 from formal.lang.binding import dialect_of
-from formal.lang.op import Op
-from formal.records.drift import bind_known
-from formal.records.record import RecordedFinding, encode_record
+from formal.records.reference import Reference
 from formal.records.source import Source
-from formal.results.report import Llvm, OpReport, Report, TheoremResult
-from formal.sources import Selection, open_source
+from formal.results.report import Report
+from formal.sources import Selection, open_source, record_named
 from formal.toolchain.changes import changed_files, touched_by
 from formal.triage.baseline import Baseline, read_baseline
-from formal.triage.known import KnownFindings
+from formal.triage.known import Known
 
 
-class Progress(Protocol):
-    """Told how a run is going, from any thread."""
-
-    def begin(self, ops: int) -> None: ...
-
-    def probed(self, configurations: int) -> None: ...
-
-    def finished(self, op: str) -> None: ...
-
-
-class Silence:
-    def begin(self, ops: int) -> None: ...
-
-    def probed(self, configurations: int) -> None: ...
-
-    def finished(self, op: str) -> None: ...
-
-
-SILENCE = Silence()
+@dataclass(frozen=True)
+class Checked:
+    source: Source
+    judgements: Sequence[Judgement]
+    report: Report
 
 
 def check(
@@ -68,8 +48,9 @@ def check(
     models: Sequence[str | Path] = (),
     progress: Progress = SILENCE,
 ) -> Report:
-    """Prove and observe the theorems of the named ops, or of all modelled ones.
+    """Prove and observe the theorems of the named ops, or of all.
 
+    `against` is the reference: a release number or a record. By default it is the nearest shipped release.
     `deep` also runs every illegal configuration that is one field away from a legal one.
     `target`, such as `sm_90a`, leaves out the configurations that it does not have.
     What the `baseline` file lists counts as known; `update_baseline` rewrites it to list what is found.
@@ -84,8 +65,11 @@ def check(
         )
     is_first = baseline is None or (update_baseline and not Path(baseline).exists())
     listed = Baseline() if is_first else read_baseline(Path(str(baseline)))
-    with judged(ops, llvm, models, known, extent, progress, listed, changed) as (source, judgements):
-        report = report_of(source, judgements)
+    entries = [entry.known for entry in listed.entries]
+    with checked(
+        ops, llvm, models, extent, progress, known=known, baseline=entries, changed=changed, against=against
+    ) as run:
+        report = run.report
     if update_baseline:
         return accepted_into(Path(str(baseline)), report)
     return report if is_cut else with_stale(report, listed)
@@ -101,90 +85,48 @@ def prove(
     progress: Progress = SILENCE,
 ) -> Report:
     """Prove the theorems that need only the release's definitions and table, and write them into `smtlib`."""
-    with judged(ops, llvm, models, known, None, progress) as (source, judgements):
+    with checked(ops, llvm, models, None, progress, known=known) as run:
         if smtlib is not None:
-            write_theorems(Path(smtlib), source.version, judgements)
-        return report_of(source, judgements)
-
-
-def record(
-    out: str | Path,
-    ops: Sequence[str] = (),
-    llvm: Selection = Selection(),
-    *,
-    models: Sequence[str | Path] = (),
-    progress: Progress = SILENCE,
-) -> Report:
-    """Record the named ops of a live toolchain, or all; return what a check finds with nothing known."""
-    modelled = load_models(models)
-    require_writable_place(Path(out))
-    with open_source(llvm, progress.probed) as source:
-        if source.kind != "live":
-            raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")
-        chosen = choose(source, modelled, ops or [EVERYTHING])
-        judgements = judge_all(chosen, source, KnownFindings(), Extent(), progress)
-        observed = [j.behaviour for j in judgements if j.behaviour]
-        spelled = concurrently(partial(with_spellings, source=source), observed, source.jobs)
-        content = encode_record(
-            source.version,
-            {name: source.dialect(name) for name in DIALECT_FILES},
-            {pipeline.table_name: source.table(name) for name, pipeline in PIPELINES.items()},
-            {seen.model.key: observations for seen, observations in zip(observed, spelled, strict=True)},
-            [RecordedFinding(f.id, f.op, f.kind, f.where, f.summary) for j in judgements for f in j.findings],
-            {name: source.examples(name) or {} for name in DIALECT_FILES},
-        )
-    write_whole(Path(out), content)
-    return report_of(source, judgements)
-
-
-def judge_all(
-    ops: Sequence[type[Op]], source: Source, known: KnownFindings, extent: Extent | None, progress: Progress
-) -> list[Judgement]:
-    """Judge several ops at once."""
-
-    def work(op: type[Op]) -> Judgement:
-        if obstacle := obstacle_of(op):
-            unchecked = TheoremResult(verifier_sound.THEOREM.name, "skipped", obstacle)
-            judgement = Judgement(OpReport(op.name, op.key(), theorems=(unchecked,)))
-        elif model := bind_known(op, source.dialect):
-            judgement = judge(model, source, known, extent)
-            if judgement.specification:
-                judgement.specification.release_solver()
-        else:
-            judgement = Judgement(OpReport(op.name, op.key(), absent=True))
-        progress.finished(op.name)
-        return judgement
-
-    progress.begin(len(ops))
-    return concurrently(work, ops, source.jobs)
-
-
-def report_of(source: Source, judgements: Sequence[Judgement]) -> Report:
-    findings = sorted((finding for j in judgements for finding in j.findings), key=lambda finding: finding.order)
-    llvm = Llvm(source.version, source.kind, source.place)
-    return Report(llvm, tuple(j.report for j in judgements), tuple(findings))
+            write_theorems(Path(smtlib), run.source.version, run.judgements)
+        return run.report
 
 
 @contextmanager
-def judged(
+def checked(
     ops: Sequence[str],
     llvm: Selection,
     models: Sequence[str | Path],
-    known: bool,
     extent: Extent | None,
     progress: Progress,
-    baseline: Baseline | None = None,
+    *,
+    known: bool = True,
+    baseline: Sequence[Known] = (),
     changed: str | None = None,
-) -> Iterator[tuple[Source, list[Judgement]]]:
-    """The judgements of the named ops, with their source still open."""
+    against: int | str | Path | None = None,
+    has_reference: bool = True,
+    must_be_live: bool = False,
+) -> Iterator[Checked]:
+    """A run over the named ops, with its source still open. With no `extent` nothing is observed."""
     modelled = load_models(models)
     files = None if changed is None else changed_files(changed)
+    given = None if against is None else record_named(against)
     with open_source(llvm, progress.probed) as source:
+        if must_be_live and source.kind != "live":
+            raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")
         refuse_unknown_ops(modelled.values(), source.dialect)
+        reference = Reference(source, given) if has_reference else None
+        patterns = list(ops or source.own_dialects or [EVERYTHING])
         # Nothing is proved of an op with no model.
-        chosen = choose(source, modelled, ops) if extent else select(modelled, ops, source.dialect)
-        touched = None if files is None else touched_by(files, source.own_dialects)
-        chosen = [op for op in chosen if touched is None or is_users(op) or touched(dialect_of(op.name))]
-        stock = KnownFindings.of_release(source.release).entries if known else ()
-        own = [entry.known for entry in baseline.entries] if baseline else []
-        yield source, judge_all(chosen, source, KnownFindings([*own, *stock]), extent, progress)
+        chosen = (
+            choose(source, modelled, patterns, reference) if extent else Chosen(select(modelled, ops, source.dialect))
+        )
+        if files is not None:
+            touched = touched_by(files, source.own_dialects)
+            kept = [op for op in chosen.ops if is_users(op) or touched(dialect_of(op.name))]
+            chosen = Chosen(kept, {name: why for name, why in chosen.missing.items() if touched(dialect_of(name))})
+        judgements = Run(source, reference, extent, progress, known, baseline).judge_all(chosen)
+        names = {op.key(): names_of(op) for op in chosen.ops}
+        keys = [judgement.report.model for judgement in judgements]
+        named = {p: {k for k in keys if matches(p, names.get(k.removesuffix("@drift"), [k]))} for p in patterns}
+        is_cut = bool(extent and (extent.within or extent.target))
+        yield Checked(source, judgements, report_of(source, reference, judgements, named, is_cut))

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from formal.api.check import record
+from formal.api.record import record
 from formal.catalog import load_models, matches
 from formal.errors import UsageError, did_you_mean
 from formal.facts import Observations, OpDefinition, Probe, Trace
 from formal.logic.describe import describe
 from formal.logic.terms import Config, Field, Sort, Value
-from formal.records.record import Record, RecordedFinding, shipped_record
+from formal.records.record import Record, shipped_record
+from formal.records.schema import RecordedFinding
 from formal.results.diff import Change, Diff, Names
 from formal.results.finding import SEVERITY, model_of
 from formal.results.report import Llvm
@@ -67,8 +68,8 @@ def diff(
         renamed={old_ops[n].name: new_ops[n].name for n in shared if old_ops[n].name != new_ops[n].name},
         attributes=_names(*({t for n in shared for t in _attributes(n, side[n])} for side in (old_ops, new_ops))),
         intrinsics=_names(old_entries, new_entries),
-        newly_accepted=(*changes["accepted"], *_holes(introduced, keys, "rejected", "accepted")),
-        newly_rejected=(*changes["rejected"], *_holes(fixed, keys, "accepted", "rejected")),
+        newly_accepted=(*changes["accepted"], *_missing_checks(introduced, keys, "rejected", "accepted")),
+        newly_rejected=(*changes["rejected"], *_missing_checks(fixed, keys, "accepted", "rejected")),
         lowerings=tuple(changes["lowering"]),
         fixed=fixed,
         introduced=introduced,
@@ -116,15 +117,15 @@ def _attributes(name: str, op: OpDefinition) -> Iterator[str]:
 
 
 def _only_in(side: Record, other: Record, compared: Callable[[str], bool]) -> tuple[RecordedFinding, ...]:
-    ids = {finding.id for finding in other.findings()}
-    found = [finding for finding in side.findings() if finding.id not in ids and compared(model_of(finding.id))]
+    ids = {finding.id for finding in other.findings}
+    found = [finding for finding in side.findings if finding.id not in ids and compared(model_of(finding.id))]
     return tuple(sorted(found, key=lambda finding: (SEVERITY[finding.kind], finding.id)))
 
 
-def _holes(findings: Sequence[RecordedFinding], keys: Sequence[str], before: str, after: str) -> list[Change]:
-    """A record keeps few rejected probes, so a hole that one side lacks is known from the findings."""
-    holes = [finding for finding in findings if "/unchecked/" in finding.id and model_of(finding.id) in keys]
-    return [Change(model_of(hole.id), hole.where, None, before, after) for hole in holes]
+def _missing_checks(findings: Sequence[RecordedFinding], keys: Sequence[str], before: str, after: str) -> list[Change]:
+    """A record keeps few rejected probes, so a missing check that one side lacks is known from the findings."""
+    missing = [finding for finding in findings if finding.unchecked_rules and model_of(finding.id) in keys]
+    return [Change(model_of(each.id), each.where, None, before, after) for each in missing]
 
 
 def _changes(key: str, old: Observations, new: Observations) -> Iterator[tuple[str, Change]]:
@@ -165,11 +166,18 @@ def _lowerings(one: Trace, other: Trace) -> tuple[str, str] | None:
     before, after = (trace.failure.kind if trace.failure else None for trace in (one, other))
     if before != after and not (one.skipped or other.skipped):
         return before or one.instruction or "lowered", after or other.instruction or "lowered"
-    if (one.instruction, one.operands) == (other.instruction, other.operands) or before != after:
+    if (
+        (one.instruction == other.instruction and None in (one.operands, other.operands))
+        or (one.instruction, one.operands) == (other.instruction, other.operands)
+        or before != after
+    ):
         return None
     if one.instruction != other.instruction:
         return one.instruction or "nothing", other.instruction or "nothing"
-    return f"{one.instruction}({', '.join(one.operands)})", f"{other.instruction}({', '.join(other.operands)})"
+    return (
+        f"{one.instruction}({', '.join(one.operands or ())})",
+        f"{other.instruction}({', '.join(other.operands or ())})",
+    )
 
 
 def _gist(before: str, after: str) -> str:

@@ -50,8 +50,9 @@ def _bound(op: type[Op], source: Source) -> Model:
 
 
 def _drafted(derived: Model, source: Source) -> str:
-    probes = source.observe(derived, Extent())[0].probes if isinstance(source, Live) else ()
-    working = [derived.space.named(p.config) for p in probes if p.trace and not p.trace.failure]
+    [observed] = source.observe({derived: ()}, Extent()) if isinstance(source, Live) else [None]
+    probes = observed.probes if observed else ()
+    working = [derived.space.named(p.config) for p in probes if p.trace and p.trace.compiled]
     constant = [
         operand.name
         for operand in derived.operands
@@ -66,7 +67,7 @@ def _drafted(derived: Model, source: Source) -> str:
     model = _bound(_class_in(fields_only), source)
     accepted = [derived.space.named(probe.config) for probe in probes if probe.verdict == "accepted"]
     starts = [tuple(row.get(field.name, field.values[0]) for field in model.space.fields) for row in accepted]
-    evidence = gather(source.tools, model, list(filter(model.space.contains, starts)))
+    evidence = gather(source.search(model, Extent()), list(filter(model.space.contains, starts)))
     if not evidence.traces:
         return fields_only
     extent = f"{'all' if evidence.whole else 'a sample of'} {evidence.probed:,} configurations"

@@ -27,6 +27,6 @@ def enumerate_legal(
     if llvm.llvm is None and llvm.record is None and not llvm.dialects:
         llvm = replace(llvm, record=max(shipped_releases()))
     with open_source(llvm) as source:
-        model = held_to(one_model(op, source, models), target)
+        model = held_to(one_model(op, source, models), target, source)
     wanted = model.legal if where is None else model.legal & model.where(where)
-    return Enumeration(model, complete_listing(model.space, wanted))
+    return Enumeration(model, complete_listing(model.space, wanted), source.backends.pipeline(model.pipeline).frame)

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from formal.api._one_op import one_model
+from formal.api._summary import llvm_of
 from formal.api._targets import held_to
 from formal.catalog import load_models
 from formal.errors import UsageError
@@ -16,13 +17,14 @@ from formal.ir.mlir_ops import GenericOp
 from formal.lang.binding import bind
 from formal.lang.model import Expected, Model
 from formal.lang.reader import Unmodelled, as_written, configuration
+from formal.lang.targets import name_of
 from formal.logic.evaluate import evaluator
 from formal.logic.nearest import Completions
+from formal.logic.space import Space
 from formal.logic.terms import Config
 from formal.logic.where import parse_value, spell
 from formal.records.source import Source
 from formal.results.explanation import BrokenRule, Explanation, FileExplanation, Fragment, Neighbour, Observed
-from formal.results.report import Llvm
 from formal.sources import Selection, open_source
 
 _MOST_NEAREST = 3
@@ -38,7 +40,7 @@ def explain(
 ) -> Explanation:
     """Explain the configuration with these values. A field that is left out is free; a value may be its spelling."""
     with open_source(llvm) as source:
-        model = held_to(one_model(op, source, models), target)
+        model = held_to(one_model(op, source, models), target, source)
         given = {
             name: parse_value(model.space.field(name), value if isinstance(value, str) else spell(value))
             for name, value in values.items()
@@ -58,7 +60,7 @@ def explain_file(
             raise UsageError(f"{path} does not parse:\n" + "\n".join(places))
         used = {op.name for op in parsed.ops}
         wanted = [op for op in load_models(models).values() if used & {op.name, *op.earlier_names}]
-        bound = [held_to(model, target) for op in wanted if (model := bind(op, source.dialect))]
+        bound = [held_to(model, target, source) for op in wanted if (model := bind(op, source.dialect))]
         explained: dict[object, Explanation] = {}
         ops = [
             _in_file(model, op, source, explained)
@@ -66,18 +68,14 @@ def explain_file(
             for model in bound
             if model.definition.name == op.name
         ]
-        return FileExplanation(_llvm(source), tuple(ops), tuple(parsed.stops))
-
-
-def _llvm(source: Source) -> Llvm:
-    return Llvm(source.version, source.kind, source.place)
+        return FileExplanation(llvm_of(source), tuple(ops), tuple(parsed.stops))
 
 
 def _in_file(model: Model, op: GenericOp, source: Source, explained: dict[object, Explanation]) -> Explanation:
     try:
         config = configuration(model, op)
     except Unmodelled as error:
-        return Explanation(model.key, _llvm(source), "unmodelled", line=op.line, reason=str(error))
+        return Explanation(model.key, llvm_of(source), "unmodelled", line=op.line, reason=str(error))
     if (key := (model, config, op.operand_types, op.result_types)) not in explained:
         explained[key] = _explanation(as_written(model, op), model.space.named(config), source)
     return replace(explained[key], line=op.line)
@@ -95,7 +93,7 @@ def _explanation(model: Model, given: dict[str, Value], source: Source) -> Expla
     nearest = around.nearest(model.legal, _MOST_NEAREST) if broken else ()
     return Explanation(
         model.key,
-        _llvm(source),
+        llvm_of(source),
         "illegal" if broken else "legal",
         given,
         model.space.named(config),
@@ -104,7 +102,7 @@ def _explanation(model: Model, given: dict[str, Value], source: Source) -> Expla
         lowers_to="" if broken else model.lowers_to(config),
         instruction=expected.instruction,
         assembly=expected.assembly,
-        target="" if broken else model.floor(config),
+        target="" if broken else " or ".join(map(name_of, model.targets(config))),
         fragments=_fragments(model, config),
         observed=_observed(model, config, source),
     )
@@ -116,6 +114,9 @@ def _outside(model: Model, given: Mapping[str, Value]) -> str:
         if Completions(model.space, {name: value}).least_broken([]) is None:
             ranged = field.sort == "int" and field.values != (None,)
             return f"{name} cannot be {spell(value)}" + f": it ranges from {field.low} to {field.high}" * ranged
+    for reason, term in model.assumptions:
+        if Completions(Space(model.space.fields, (term,)), dict(given)).least_broken([]) is None:
+            return f"the model of {model.name} calls this neither legal nor illegal. {reason}"
     return f"no {model.name} can be written with these values together"
 
 
@@ -138,5 +139,5 @@ def _observed(model: Model, config: Config, source: Source) -> Observed | None:
     if (probe := source.probe(model, config)) is None:
         return None
     if (trace := probe.trace) is None:
-        return Observed(probe.verdict, probe.message.partition("\n")[0])
+        return Observed(probe.verdict, probe.message)
     return Observed(probe.verdict, "", trace.instruction, trace.assembly, trace.failure, trace.skipped)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from formal.api.check import SILENCE, Progress, judged, report_of
-from formal.checks.theorem import Behaviour
+from formal.api._run import SILENCE, Progress
+from formal.api.check import checked
+from formal.checks.behaviour import Behaviour
 from formal.emit.lit import folder
 from formal.emit.lit.cases import Cases, cases_of
 from formal.emit.lit.counterexamples import counterexample_files
@@ -12,7 +13,6 @@ from formal.emit.lit.coverage import missing, uses_in
 from formal.emit.lit.negative import negative_files
 from formal.emit.lit.positive import positive_files
 from formal.errors import FormalError, UsageError
-from formal.execute.concurrency import concurrently
 from formal.generate.effort import Extent
 from formal.results.report import Report
 from formal.results.suite import OpTests, Suite
@@ -40,15 +40,15 @@ def gen_tests(
     existing = None if missing_from is None else _tests_in(Path(missing_from), root)
     files = {folder.CONFIG: folder.CONFIG_TEXT}
     tested: list[OpTests] = []
-    with judged(ops, llvm, models, True, Extent(within=within), progress) as (source, judgements):
-        report = report_of(source, judgements)
-        if report.undecided:
-            raise FormalError(f"no verdict: {'; '.join(report.undecided)}")
+    with checked(ops, llvm, models, Extent(within=within), progress) as run:
+        source, judgements, report = run.source, run.judgements, run.report
         observed = [(j.behaviour, j) for j in judgements if j.behaviour and j.report.probed and not j.report.unchecked]
         if not observed:
             raise UsageError(f"there is nothing to test: {_why_nothing(report, within)}")
+        if report.undecided:
+            raise FormalError(f"no verdict: {'; '.join(report.undecided)}")
         uses, unread = uses_in(existing or (), [seen.model.definition.name for seen, _ in observed], source)
-        all_cases = concurrently(lambda pair: cases_of(pair[0], source), observed, source.jobs)
+        all_cases = cases_of([seen for seen, _ in observed], source)
         for (seen, judgement), everything in zip(observed, all_cases, strict=True):
             findings = [(f, group.shown) for f, group in zip(judgement.findings, judgement.groups, strict=True)]
             cases = everything

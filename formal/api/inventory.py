@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from formal.api._choice import derived_ops
 from formal.api._mistakes import refuse_unknown_ops
-from formal.backends import DIALECT_FILES
 from formal.catalog import load_models
 from formal.lang.binding import definition_of, dialect_of, first_line
 from formal.sources import Selection, open_source
@@ -32,7 +31,7 @@ def list_ops(
         listed = [Listed(name, "model" if defined[name] else "absent", first_line(modelled[name])) for name in defined]
         taken = {definition.name for definition in defined.values() if definition}
         derived = {op.name: op.obstacle for op in derived_ops(source, modelled)} if everything else {}
-        for dialect in sorted({*DIALECT_FILES, *map(dialect_of, modelled)}) if everything else ():
+        for dialect in sorted({*source.backends.dialect_files, *map(dialect_of, modelled)}) if everything else ():
             names = source.dialect(dialect).ops
             listed += [_unmodelled(name, derived.get(name)) for name in names if name not in taken]
         dialects = {dialect_of(entry.op) for entry in listed}

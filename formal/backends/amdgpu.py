@@ -1,19 +1,31 @@
 """From the ROCDL dialect, or one that lowers to it, down to `llc`."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from formal.backends.llvm_pipeline import CORE_PASSES, LlvmPipeline
-from formal.backends.llvm_stages import Passes, Select, Translate, llc_names
+from formal.backends.llvm import CORE_PASSES, LlvmPipeline
+from formal.backends.llvm_stages import Select, Translate, llc_names
+from formal.execute.mlir import MlirStage
 from formal.execute.stages import Stage
-from formal.facts import Entry
+from formal.facts import Entry, OpDefinition, Target, Trace
 from formal.tablegen.definitions import read_intrinsics
 from formal.toolchain.tools import Toolchain
-from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION, Frame, Writer
+from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION, Frame
 
 _TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
-# AMD drops instructions as well as adding them, so each family is here. The likeliest come first.
-_CHIPS = ("gfx950", "gfx1250", "gfx1200", "gfx1100", "gfx942", "gfx90a", "gfx1030")
+# AMD drops instructions as well as adding them, so one chip of each family is tried. The likeliest come first.
+_LIKELIEST = ("gfx950", "gfx1250", "gfx1200", "gfx1100", "gfx942", "gfx90a", "gfx1030")
+# The first chip of each family that is newer than those.
+_NEWER = re.compile(r"gfx(?:1[12][6-9]|1[3-9]\d|[2-9]\d\d)0")
+# The data-centre chips and the graphics chips each have matrix instructions of their own.
+_MATRIX_CHIPS = {"mfma": re.compile(r"gfx9.*"), "wmma": re.compile(r"gfx(?!10)\d{4}")}
+_OPCODE = re.compile(r"\n\t([a-z]\w+)")
+# What moves values between registers, waits or returns.
+_PLUMBING = re.compile(
+    r"[sv]_(?:dual_)?mov[k_](?!.*dpp)|v_accvgpr|v_read(?:first)?lane|v_writelane|s_wait|s_nop|v_nop|s_delay|s_clause"
+    r"|s_set_?pc|s_set_vgpr|scratch_"
+)
 
 
 @dataclass(frozen=True)
@@ -21,32 +33,43 @@ class Amdgcn(LlvmPipeline):
     frame: Frame
     # The pass to ROCDL, which takes the chip as an option.
     conversion: str = ""
+    lowers_for_a_target: bool = False
     table_name = "amdgcn"
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         # No op of these dialects stands for one of the thousand image intrinsics.
         return tuple(entry for entry in read_intrinsics(tools, "AMDGPU") if ".image." not in entry.name)
 
-    def targets(self, tools: Toolchain) -> list[str]:
-        return [chip for chip in _CHIPS if chip in _llc_chips(tools)] or list(_CHIPS)
+    def chips(self, tools: Toolchain) -> Collection[str]:
+        return llc_names(tools, _TRIPLE, r"gfx[0-9a-f]+")
 
-    def lowering(self, writer: Writer, target: str) -> list[Stage]:
-        op = writer.model.definition.name
-        translate = Translate("mlir-translate", ("--mlir-to-llvmir",), op)
-        if not self.conversion:
-            return [translate]
-        passes = (f"{self.conversion}=chipset={target}", *CORE_PASSES)
-        return [Passes("mlir-opt", passes, op, must_remove=True), translate]
+    def capable_targets(self, tools: Toolchain, op: OpDefinition) -> list[Target]:
+        known = self.chips(tools) or _LIKELIEST
+        chips = [chip for chip in (*_LIKELIEST, *sorted(filter(_NEWER.fullmatch, known))) if chip in known]
+        having = (list(filter(own.fullmatch, chips)) for kind, own in _MATRIX_CHIPS.items() if kind in op.name)
+        return list(map(Target, next(having, []) or chips))
 
-    def backend(self, tools: Toolchain, target: str, thorough: bool) -> tuple[list[Stage], str]:
-        chips = _llc_chips(tools)
-        if target not in chips:
-            return [], f"llc lacks {target}" if chips else "llc is missing or built without AMDGPU"
-        return [Select("llc", (_TRIPLE, f"-mcpu={target}"))], ""
+    def must_remove(self, op: OpDefinition) -> bool:
+        return self.lowers_for_a_target
 
+    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        passes = (f"{self.conversion}=chipset={target.chip if target else _LIKELIEST[0]}", *CORE_PASSES)
+        return (MlirStage("mlir-opt", passes), Translate()) if self.conversion else (Translate(),)
 
-def _llc_chips(tools: Toolchain) -> frozenset[str]:
-    return llc_names(tools, _TRIPLE, r"gfx\w+")
+    def backend(self, tools: Toolchain, target: Target, thorough: bool) -> tuple[tuple[Stage, ...], str]:
+        if target.chip not in (chips := self.chips(tools)):
+            return (), f"llc lacks {target.chip}" if chips else "llc is missing or built without AMDGPU"
+        return (Select("llc", (_TRIPLE, f"-mcpu={target.chip}")),), ""
+
+    def opcodes(self, assembly: str) -> list[str]:
+        return _OPCODE.findall(assembly)
+
+    def does_the_same(self, before: Trace, now: Trace) -> bool:
+        """An encoding's suffix goes with the choice of registers."""
+        one, other = (
+            {re.sub(r"_e(32|64)", "", o) for o in t.assembly if not _PLUMBING.match(o)} for t in (before, now)
+        )
+        return one == other
 
 
 DIALECT_FILES = {
@@ -60,5 +83,6 @@ PIPELINES = {
             BUILTIN_FUNCTION, carrier=lambda text: "vector<4xi32>" if re.match(r"!amdgpu\.\w+_base<", text) else None
         ),
         conversion="--convert-amdgpu-to-rocdl",
+        lowers_for_a_target=True,
     ),
 }

@@ -1,50 +1,103 @@
-"""What the engine needs of a pipeline."""
+"""What the engine needs of a back end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from hashlib import blake2b
+from typing import Literal, TypeAlias
 
 from formal.backends.filecheck import call_pattern
-from formal.facts import Entry, Trace
+from formal.execute.scheduler import Job
+from formal.facts import Entry, Failure, OpDefinition, Probe, Target, Trace, Trial
+from formal.lang.op import Citation
 from formal.logic.terms import Config
 from formal.toolchain.tools import Toolchain
 from formal.writer import Frame, Writer
 
+# `thorough` adds the slow stages, such as optimisation and code generation. `bulk` keeps no digest.
+Depth: TypeAlias = Literal["bulk", "plain", "thorough"]
 
-def has_verified(trace: Trace | None) -> bool:
-    """Whether the op got past the first stage, which verifies it too."""
-    return trace is not None and not (trace.failure and trace.failure.kind in ("not-lowered", "crash"))
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=3).hexdigest()
 
 
 class Pipeline(ABC):
+    """The stages from one dialect to an assembler, the targets that they have, and how their output is read."""
+
     frame: Frame
-    # The name under which a record keeps the instruction table; pipelines may share one.
+    # The name under which a record keeps the instruction table and the chips; pipelines may share one.
     table_name: str
     verifier = "mlir-opt"
     # Whether the tools take only one probe an input.
     one_probe_a_file = False
-    # The most configurations to follow at once. LLVM IR spells a long struct out for each of its members.
-    batch_size = 320
+    takes_unmodelled_ops = False
+    # Whether a model states the targets that have each configuration, and `trials` holds the tools to those.
+    has_minimum_targets = False
+    # Where the specification says which targets have an instruction.
+    target_notes: Citation | None = None
+    # Whether the passes before LLVM IR are told the target.
+    lowers_for_a_target = False
 
     @abstractmethod
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         """The instructions that the release can emit."""
 
     @abstractmethod
-    def follow(
-        self, tools: Toolchain, writer: Writer, configs: Sequence[Config], target: str, thorough: bool
+    async def compile(
+        self, job: Job, writer: Writer, configs: Sequence[Config], targets: Sequence[Target], depth: Depth
     ) -> list[Trace | None]:
-        """What becomes of each accepted configuration; None for those left over after too many failures.
+        """What becomes of each accepted configuration on the first of the targets that takes it; None if not run."""
 
-        A single configuration runs exactly as its reproducer does. `thorough` asks for slow stages too.
-        """
+    def is_artefact(self, failure: Failure) -> bool:
+        """Whether the function around the op, or the choice of passes, may be to blame."""
+        return False
 
-    def most_capable(self, tools: Toolchain, targets: Sequence[str]) -> str:
-        """The target that is least likely to be the cause of a failure."""
+    # Targets.
+
+    def chips(self, tools: Toolchain) -> Collection[str]:
+        """All that the toolchain compiles for."""
+        return ()
+
+    def first_version(self, tools: Toolchain, chip: str) -> int:
+        """The version of the instruction set that brought the chip."""
+        return 0
+
+    def capable_targets(self, tools: Toolchain, op: OpDefinition) -> list[Target]:
+        """Targets that between them have every instruction of the op, the likeliest first."""
+        return []
+
+    def most_capable(self, tools: Toolchain, targets: Sequence[Target]) -> Target:
+        """One that is least likely to be the cause of a failure of what needs one of the targets."""
         return max(targets)
+
+    def has(self, target: Target, minimum: Target) -> bool:
+        """Whether the target has all that the minimum has. With no version, it stands for the newest."""
+        return target.chip == minimum.chip
+
+    def describe(self, target: Target) -> str:
+        return target.chip
+
+    async def trials(
+        self, job: Job, writer: Writer, probes: Sequence[Probe], wanted: Sequence[Probe]
+    ) -> dict[Config, tuple[Trial, ...]]:
+        """One of each class of the probes, at and around its minimum target; and the `wanted` ones' trials again."""
+        return {}
+
+    def trial_file(self, function: str, trial: Trial) -> str:
+        return function
+
+    # The output.
 
     def input_file(self, writer: Writer, config: Config) -> str:
         """A whole file that shows one configuration."""
         return writer.function(config)
+
+    def same_instruction(self, expected: str, emitted: str) -> bool:
+        return expected == emitted
+
+    def does_the_same(self, before: Trace, now: Trace) -> bool:
+        """Whether two traces have the same machine instructions, but for what a release may word in its own way."""
+        return before.assembly == now.assembly
 
     def patterns(self, writer: Writer, config: Config, trace: Trace | None) -> list[str]:
         """FileCheck patterns, from the model's map, for what the command of a trace that did not fail prints."""
@@ -53,13 +106,10 @@ class Pipeline(ABC):
             name = trace.instruction
         return [call_pattern(writer, config, name, trace)]
 
-    def steps(self, tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
+    async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
         """For those that lower, how their instruction's operands are computed, where `patterns` cannot say."""
         return {}
 
     def validations(self, trace: Trace) -> list[str]:
         """Further commands that a lit test of a legal configuration runs."""
         return []
-
-    def same_instruction(self, expected: str, emitted: str) -> bool:
-        return expected == emitted

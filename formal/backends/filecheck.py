@@ -85,7 +85,7 @@ def call_pattern(writer: Writer, config: Config, instruction: str, trace: Trace 
 
 def _arguments(writer: Writer, config: Config, trace: Trace | None) -> tuple[str, ...]:
     expected = writer.model.expected(config).operands
-    if trace and writer.model.expected(config).has_operands(trace.operands):
+    if trace and trace.operands is not None and writer.model.expected(config).has_operands(trace.operands):
         # The call is the map's. Inline assembly may number its arguments in another order than it uses them.
         return trace.arguments or ("",) * bool(expected)
     operands = {COMPUTED.data, *(operand.name for operand in writer.model.operands)}

@@ -1,120 +1,97 @@
 """The stages from MLIR to a target's assembly."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zlib import crc32
 
-from formal.execute.diagnostics import MLIR_ERROR, crash, mlir_errors
-from formal.execute.stages import Stage, split_units
-from formal.facts import Failure, Kind
+from formal.execute.diagnostics import crash
+from formal.execute.mlir import MlirStage
+from formal.execute.runner import BUDGET
+from formal.execute.stages import Result, Stage, failed
+from formal.facts import Failure
+from formal.ir.units import FUNCTION, Batch, Unit, assembly_units, llvm_units
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
-from formal.writer import FUNCTION, SEPARATOR, Module
+from formal.writer import alias_of
 
-_MLIR_FUNCTION = re.compile(rf"^  [\w.]+ @{FUNCTION}(\d+)\(.*\n(?:   .*\n|  \^.*\n)*  }}\n", re.MULTILINE)
-_IR_FUNCTION = re.compile(rf"^define .*@{FUNCTION}(\d+)\(.*\n(?:[^}}].*\n|\n)*?}}\n", re.MULTILINE)
-_ASSEMBLY_FUNCTION = re.compile(
-    rf"^.*-- Begin function {FUNCTION}(\d+)\n(?s:.*?)-- End function\n(?:}}\n)?", re.MULTILINE
-)
-_SENTINEL_ERROR = re.compile(r"(?:within split at |<stdin>:).*'sentinel' is unknown.*\nsentinel\n\^\n")
-
-
-def _mlir_failure(message: str, op: str) -> Failure:
-    """An error about another op means that the lowering made one which does not verify."""
-    about = re.match(r"'([\w.]+)' op ", message)
-    kind: Kind = "invalid-ir" if about and about[1] != op else "not-lowered"
-    return Failure(kind, message, f"error: {message}")
+_ANNOUNCE = "-pass-remarks-analysis=prologepilog"
+_ANNOUNCED_ERROR = re.compile(rf"stack bytes in function '{FUNCTION}(\d+)'\nerror: ")
+_IN_FUNCTION = re.compile(rf"(?<!bytes in )function:? '?@?{FUNCTION}(\d+)")
+_LONG_STRUCT_TYPE = re.compile(r"!llvm\.struct<\([^()]{100,}\)>")
+_LONG_STRUCT = re.compile(r"define (\{[^{}]{100,}\})")
+_LOCATED_ERROR = re.compile(rf"error: .*?in function {FUNCTION}(\d+) .*?\): (.*)")
 
 
 @dataclass(frozen=True)
-class _MlirStage(Stage):
-    op: str
-
-    def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None]:
-        """Each probe is a file of its own, followed by one that does not parse and so ends its diagnostics."""
-        text = "".join(f"{given.only([i]).text}\n{SEPARATOR}sentinel\n{SEPARATOR}" for i in given.units)
-        done = tools.attempt(self.tool, [*self.arguments, "--split-input-file", "-o", "/dev/null"], text)
-        *said, last = _SENTINEL_ERROR.split(done.stderr)
-        verdicts = {index: self.complaint(part) for index, part in zip(given.units, said, strict=False)}
-        if len(said) < len(given.units):
-            if not done.crashed:
-                raise tools.broken(self.tool, "report an error after each probe", done)
-            verdicts[list(given.units)[len(said)]] = crash(self.tool, replace(done, stderr=last))
-        return verdicts
-
-    def complaint(self, stderr: str) -> Failure | None:
-        """The failure in what the tool said of a single probe."""
-        error = MLIR_ERROR.search(stderr)
-        return error and _mlir_failure(error["message"], self.op)
-
-
-@dataclass(frozen=True)
-class Passes(_MlirStage):
-    """`mlir-opt` with passes that must get rid of `op`, unless translation can take it as it is."""
-
-    must_remove: bool
-
-    def read(self, done: Completed, given: Module) -> Module:
-        return split_units(done.stdout, _MLIR_FUNCTION)
-
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        errors = {} if done.crashed else mlir_errors(done.stderr, given)
-        return {index: _mlir_failure(message, self.op) for index, message in errors.items()}
-
-    def is_doubtful(self, failure: Failure) -> bool:
-        """A pass that builds ill-typed IR may have read out of bounds, which ends as the heap has it."""
-        return failure.kind == "invalid-ir"
-
-    def inspect(self, output: str, done: Completed) -> Failure | None:
-        if self.must_remove and self.op in output:
-            left = re.search(rf"^ *(.*\b{re.escape(self.op)}(?![\w.]).*)", output, re.MULTILINE)
-            return left and Failure("not-lowered", "the pass leaves the op in place and exits 0", self.op)
-        return None
-
-
-@dataclass(frozen=True)
-class Translate(_MlirStage):
+class Translate(MlirStage):
     """`mlir-translate`, which also runs LLVM's verifier on its output."""
 
-    def read(self, done: Completed, given: Module) -> Module:
-        return split_units(done.stdout, _IR_FUNCTION)
+    tool: str = "mlir-translate"
+    arguments: tuple[str, ...] = ("--mlir-to-llvmir",)
+    name = "translate"
 
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        if done.crashed:
-            return {}
-        errors = mlir_errors(done.stderr, given)
-        if errors or len(given.units) > 1 or not done.stderr.strip():
-            return {index: _mlir_failure(message, self.op) for index, message in errors.items()}
-        return {min(given.units): _invalid_ir(done.stderr)}
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        return super().attempt(tools, list(map(_with_alias, units)), isolate)
 
-    def complaint(self, stderr: str) -> Failure | None:
-        silent = not stderr.strip() or "warning: " in stderr
-        return super().complaint(stderr) or (None if silent else _invalid_ir(stderr))
+    def read(self, done: Completed) -> dict[int, Unit]:
+        return llvm_units(done.stdout)
 
-
-def _invalid_ir(stderr: str) -> Failure:
-    complaint = stderr.strip().splitlines()[0]
-    return Failure("invalid-ir", complaint, complaint)
+    def answer(self, unit: Unit, output: Unit | None, stderr: str) -> Result | None:
+        if (result := super().answer(unit, output, stderr)) or not stderr.strip():
+            return result
+        complaint = stderr.strip().splitlines()[0]
+        return failed(Failure("invalid-ir", complaint, complaint, self.name))
 
 
 @dataclass(frozen=True)
 class Select(Stage):
-    """`llc`."""
+    """`llc`. It aborts at the first function that it has no instruction for."""
 
-    def read(self, done: Completed, given: Module) -> Module:
-        return split_units(done.stdout, _ASSEMBLY_FUNCTION)
+    name = "select"
 
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        named = re.search(rf"function:? '?@?{FUNCTION}(\d+)", done.stderr)
-        index = int(named[1]) if named else min(given.units) if len(given.units) == 1 else None
-        if index is None or index not in given.units:
-            return {}
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        flags = [_ANNOUNCE] * (len(units) > 1)
+        done = tools.attempt(self.tool, [*self.arguments, *flags], Batch(list(map(_with_named_struct, units))).text)
+        if done.status == 0:
+            return self.passed(tools, done, assembly_units(done.stdout), len(units))
+        errors = reversed(_LOCATED_ERROR.findall(done.stderr))
+        results = {int(i): failed(Failure("cannot-select", text, text, self.name)) for i, text in errors}
+        named = _IN_FUNCTION.findall(done.stderr)
+        if not (results or named) and len(units) > 1:
+            # An error with no location is likely to be that of the function which was last announced.
+            suspects = map(int, dict.fromkeys(_ANNOUNCED_ERROR.findall(done.stderr)[:BUDGET]))
+            return {i: self.alone(tools, units[i]) for i in suspects if i < len(units)} or self.unexplained(
+                tools, done, units
+            )
+        culprit = int(named[-1]) if named else 0 if len(units) == 1 else None
+        if culprit is not None and culprit not in results and (failure := self._failure(done)):
+            results[culprit] = failed(failure)
+        return {i: result for i, result in results.items() if i < len(units)} or self.unexplained(tools, done, units)
+
+    def _failure(self, done: Completed) -> Failure | None:
         if match := re.search(r"Cannot select:(?: intrinsic \S+)?", done.stderr):
-            return {index: Failure("cannot-select", match[0].rstrip(":"), match[0])}
-        if match := re.search(r"error: (?!.*error: )(.*)", done.stderr):
-            message = re.sub(r"^.*?in function .*?\): ", "", match[1])
-            broken = "cannot be verified" in done.stderr or "<stdin>:" in done.stderr
-            return {index: Failure("invalid-ir" if broken else "cannot-select", message, message)}
-        return {index: crash(self.tool, done)} if done.crashed and named else {}
+            return Failure("cannot-select", match[0].rstrip(":"), match[0], self.name)
+        if not _LOCATED_ERROR.search(done.stderr) and (match := re.search(r"error: (?!.*error: )(.*)", done.stderr)):
+            is_invalid = "cannot be verified" in done.stderr or "<stdin>:" in done.stderr
+            return Failure("invalid-ir" if is_invalid else "cannot-select", match[1], match[1], self.name)
+        return crash(self.tool, self.name, done) if done.crashed and not done.hung else None
+
+
+def _with_alias(unit: Unit) -> Unit:
+    """A pass prints a long struct type in full for each of its members. The module around it goes without saying."""
+    if unit.opening != "module {\n" or (struct := _LONG_STRUCT_TYPE.search(unit.text)) is None:
+        return unit
+    alias = alias_of(struct[0])
+    return Unit(unit.text.replace(struct[0], alias), (f"{alias} = {struct[0]}\n", *unit.declarations))
+
+
+def _with_named_struct(unit: Unit) -> Unit:
+    """LLVM IR spells a struct out for each of its members, which takes longer to parse than to compile."""
+    if (struct := _LONG_STRUCT.match(unit.text)) is None or "@llvm." in unit.text:
+        return unit
+    name = f"%struct{crc32(struct[1].encode())}"
+    return Unit(unit.text.replace(struct[1], name), (f"{name} = type {struct[1]}\n", *unit.declarations), unit.opening)
 
 
 def llc_names(tools: Toolchain, triple: str, pattern: str) -> frozenset[str]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from formal.backends.amdgpu import Amdgcn
-from formal.backends.llvm_pipeline import LlvmPipeline
-from formal.backends.llvm_stages import Passes, Translate
-from formal.backends.nvptx import Nvptx
+from formal.backends.llvm import LlvmPipeline
+from formal.backends.llvm_stages import Translate
+from formal.backends.nvptx.pipeline import Nvptx
+from formal.execute.mlir import MlirStage
 from formal.execute.stages import Stage
-from formal.facts import Entry
+from formal.facts import Entry, OpDefinition, Target
 from formal.toolchain.tools import Toolchain
-from formal.writer import BUILTIN_FUNCTION, Writer
+from formal.writer import BUILTIN_FUNCTION
 
 # In a pass's options, the target that is being tried.
 TARGET = "{target}"
@@ -20,13 +21,12 @@ class _OwnPasses(LlvmPipeline):
     verifier: str
     own_passes: tuple[str, ...]
 
-    def lowering(self, writer: Writer, target: str) -> list[Stage]:
-        op = writer.model.definition.name
-        passes = tuple(word.replace(TARGET, target) for word in self.own_passes)
-        return [
-            Passes(self.verifier, passes, op, must_remove=True),
-            Translate("mlir-translate", ("--mlir-to-llvmir",), op),
-        ]
+    def must_remove(self, op: OpDefinition) -> bool:
+        return True
+
+    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        passes = tuple(word.replace(TARGET, target.chip if target else "") for word in self.own_passes)
+        return MlirStage(self.verifier, passes), Translate()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +39,16 @@ class _ToLlvm(_OwnPasses):
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return ()
 
-    def targets(self, tools: Toolchain) -> list[str]:
-        return ["any"]
+    def capable_targets(self, tools: Toolchain, op: OpDefinition) -> list[Target]:
+        return [Target("any")]
 
-    def backend(self, tools: Toolchain, target: str, thorough: bool) -> tuple[list[Stage], str]:
-        return [], ""
+    def backend(self, tools: Toolchain, target: Target, thorough: bool) -> tuple[tuple[Stage, ...], str]:
+        return (), ""
 
 
 class _ToMlir(_ToLlvm):
-    def lowering(self, writer: Writer, target: str) -> list[Stage]:
-        return super().lowering(writer, target)[:1]
+    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        return super().lowering(op, target)[:1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,10 +64,15 @@ class _ToAmdgcn(_OwnPasses, Amdgcn):
 
 
 ENDS = ("mlir", "llvm", "nvptx", "amdgcn")
+# The end whose passes may be told the target.
+END_WITH_TARGET = "amdgcn"
 
 
 def own_pipeline(opt: str, passes: Sequence[str], end: str) -> LlvmPipeline:
     """`end` is one of `ENDS`."""
     if end in ("mlir", "llvm"):
         return (_ToMlir if end == "mlir" else _ToLlvm)(verifier=opt, own_passes=tuple(passes))
-    return (_ToNvptx if end == "nvptx" else _ToAmdgcn)(BUILTIN_FUNCTION, verifier=opt, own_passes=tuple(passes))
+    if end == "nvptx":
+        return _ToNvptx(BUILTIN_FUNCTION, verifier=opt, own_passes=tuple(passes))
+    for_a_target = any(TARGET in word for word in passes)
+    return _ToAmdgcn(BUILTIN_FUNCTION, verifier=opt, own_passes=tuple(passes), lowers_for_a_target=for_a_target)

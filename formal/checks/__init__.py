@@ -1,19 +1,10 @@
-"""What is observed, one file each."""
+"""What is observed, one file each: a `THEOREM` that is a pure function of a model and its observations."""
 
-from formal.checks import (
-    attributes_matter,
-    lowering_faithful,
-    round_trip,
-    target_floors,
-    verifier_complete,
-    verifier_sound,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-OBSERVED = (
-    verifier_complete.THEOREM,
-    verifier_sound.THEOREM,
-    lowering_faithful.THEOREM,
-    attributes_matter.THEOREM,
-    round_trip.THEOREM,
-    target_floors.THEOREM,
-)
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Theorem
+
+_MODULES = [import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__)]
+OBSERVED: list[Theorem[Behaviour]] = [module.THEOREM for module in _MODULES if hasattr(module, "THEOREM")]

@@ -1,46 +1,60 @@
-"""Each attribute of an op with no model changes the lowered IR for some configuration."""
+"""Each attribute changes the lowered IR for some configuration, unless the map calls its values the same."""
 
 from collections.abc import Iterator
 
-from formal.checks.theorem import Behaviour, Fault, Theorem
-from formal.facts import Probe
-from formal.generate.twins import differ, never_lowered, twins
-from formal.lang.derivation import is_derived
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault, Theorem
+from formal.facts import Probe, Value
+from formal.generate.twins import differ, twins
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     model = seen.model
-    for name, probes in _without_effect(seen).items():
-        for probe in probes:
+    for name, pairs in _without_effect(seen).items():
+        for probe in dict.fromkeys(probe for pair in pairs for probe in pair):
             if probe.trace and any(probe.config[i] != model.space.fields[i].values[0] for i in model.positions[name]):
                 yield Fault(
                     "wrong-output",
                     f"lost/{name}",
-                    f"the attribute {name} is lost: no change of it changes the LLVM IR",
+                    f"the attribute {name} is lost: no change of it changes the lowered IR",
                     probe,
                     expected=f"IR that depends on {name}, or an error",
                     got=probe.trace.instruction or "the same IR",
+                    is_general=True,
                 )
 
 
-def _without_effect(seen: Behaviour) -> dict[str, list[Probe]]:
-    """Each attribute whose changes all gave the same IR, with the probes that show it."""
-    found = {}
-    for attribute in seen.model.attributes:
-        pairs = list(twins(seen.model, attribute.name, seen.legal))
-        if pairs and not any(differ(*pair) for pair in pairs):
-            found[attribute.name] = list({probe.config: probe for pair in pairs for probe in pair}.values())
-    return found
+def _pairs(seen: Behaviour) -> dict[str, list[tuple[Probe, Probe]]]:
+    probes = [p for p in seen.legal if p.trace and (p.trace.digest or seen.failure(p))]
+    return {a.name: pairs for a in seen.model.attributes if (pairs := list(twins(seen.model, a.name, probes)))}
+
+
+def _without_effect(seen: Behaviour) -> dict[str, list[tuple[Probe, Probe]]]:
+    return {name: pairs for name, pairs in _pairs(seen).items() if not any(differ(*pair) for pair in pairs)}
+
+
+def _has_unlowered_form(seen: Behaviour) -> bool:
+    """An attribute may matter just for a case or a type that was not lowered. One that makes invalid IR is no form."""
+    model = seen.model
+    named = [position for position, field in enumerate(model.space.fields) if field.sort != "int"]
+    first_type = max((model.positions[attribute.name].stop for attribute in model.attributes), default=0)
+    accepted, lowered = set[tuple[int, Value]](), set[tuple[int, Value]]()
+    for probe in (probe for probe in seen.legal if probe.verdict == "accepted"):
+        values, failure = [(position, probe.config[position]) for position in named], seen.failure(probe)
+        accepted.update(values)
+        if probe.trace and (probe.trace.digest or probe.trace.compiled):
+            lowered.update(values)
+        elif failure and failure.kind == "invalid-ir":
+            lowered.update(value for value in values if value[0] >= first_type)
+    return not accepted <= lowered
 
 
 def _in_doubt(seen: Behaviour) -> str:
-    if not any(probe.trace and probe.trace.digest for probe in seen.legal):
-        return "no configuration was lowered"
-    if (idle := _without_effect(seen)) and never_lowered(seen.model, seen.legal):
+    if not _pairs(seen):
+        return "no two configurations that differ in one attribute alone were lowered"
+    if (idle := _without_effect(seen)) and _has_unlowered_form(seen):
         return f"{', '.join(idle)} had no effect, but some forms of the op were never lowered"
     return ""
 
 
-THEOREM = Theorem(
-    "attributes-matter", counterexamples, lambda model: is_derived(model) and bool(model.attributes), _in_doubt
-)
+THEOREM = Theorem("attributes-matter", counterexamples, lambda model: bool(model.attributes), _in_doubt)

@@ -1,9 +1,10 @@
-"""An op with no model is the same after it is printed in its own syntax and parsed again."""
+"""An op is the same after it is printed in its custom assembly and parsed again."""
 
 from collections.abc import Iterator
 
-from formal.backends.reprinting import is_reprinted, reprint_command
-from formal.checks.theorem import Behaviour, Fault, Theorem
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault, Theorem
+from formal.generate.round_trips import has_custom_assembly
 
 _SUMMARIES = {
     "wrong-output": ("changed", "printing and parsing changes the op"),
@@ -14,14 +15,22 @@ _SUMMARIES = {
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     for probe in seen.legal:
-        if failure := probe.trace and probe.trace.reprint:
-            group, summary = _SUMMARIES[failure.kind]
-            shown_by = reprint_command(seen.pipeline.verifier), failure.output
-            yield Fault(failure.kind, f"round-trip/{group}", summary, probe, got=failure.message, shown_by=shown_by)
+        if (reply := probe.round_trip) and (failure := reply.refusal):
+            group, summary = _SUMMARIES.get(failure.kind, _SUMMARIES["invalid-ir"])
+            shown_by = reply.command, failure.output
+            yield Fault(
+                failure.kind,
+                f"round-trip/{group}",
+                summary,
+                probe,
+                got=failure.message,
+                shown_by=shown_by,
+                failure=failure,
+            )
 
 
 def _never_printed(seen: Behaviour) -> str:
-    return "" if any(probe.trace and probe.trace.digest for probe in seen.legal) else "no configuration was lowered"
+    return "" if any(probe.round_trip for probe in seen.legal) else "no configuration was printed"
 
 
-THEOREM = Theorem("round-trip", counterexamples, is_reprinted, _never_printed)
+THEOREM = Theorem("round-trip", counterexamples, has_custom_assembly, _never_printed)

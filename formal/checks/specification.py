@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 
-from formal.backends import pipeline_named
 from formal.errors import FormalError
 from formal.facts import Entry
 from formal.lang.binding import bind, dialect_of
@@ -33,6 +32,7 @@ class Specification:
     model: Model
     table: dict[str, Entry]
     release: int
+    table_name: str
     # Those that Z3 has answered, and could have answered otherwise.
     questions: list[Question] = field(default_factory=list, init=False, compare=False)
     _premises: list[Term] = field(default_factory=list, init=False, compare=False)
@@ -41,7 +41,12 @@ class Specification:
     def of(cls, model: Model, source: Source) -> "Specification":
         needs_table = model.tabled or (is_users(model.op) and model.instruction and model.instruction.is_intrinsic)
         table = source.table(model.pipeline) if needs_table else ()
-        return cls(model, {entry.name: entry for entry in table}, source.release)
+        return cls(
+            model,
+            {entry.name: entry for entry in table},
+            source.release,
+            source.backends.pipeline(model.pipeline).table_name,
+        )
 
     @cached_property
     def solver(self) -> Solver:
@@ -50,10 +55,6 @@ class Specification:
     def release_solver(self) -> None:
         """A solver holds some 20 MB. A later question gets a new one."""
         vars(self).pop("solver", None)
-
-    @property
-    def table_name(self) -> str:
-        return pipeline_named(self.model.pipeline).table_name
 
     @cached_property
     def drifted(self) -> frozenset[str]:
@@ -67,8 +68,11 @@ class Specification:
     @cached_property
     def family(self) -> list[Entry]:
         """The entries that the op is meant to reach, drifted or not."""
-        matches = re.compile(self.model.family or "(?!)").fullmatch
-        return [self.table[name] for name in sorted(filter(matches, self.table))]
+        return [self.table[name] for name in sorted(filter(self.is_in_family, self.table))]
+
+    @cached_property
+    def is_in_family(self) -> Callable[[str], object]:
+        return re.compile(self.model.family or "(?!)").fullmatch
 
     @cached_property
     def mapped(self) -> list[Entry]:

@@ -6,9 +6,9 @@ to the map, so together they show that the real toolchain reaches each entry.
 
 from collections.abc import Iterator
 
-from formal.checks.theorem import Behaviour, Fault, Theorem
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault, Theorem
 from formal.execute.diagnostics import normalised
-from formal.lang.derivation import is_derived
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
@@ -21,7 +21,13 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
                 probe,
                 expected=seen.expected(probe.config).instruction or "accepted",
                 got=probe.message,
+                failure=probe.refusal,
             )
 
 
-THEOREM = Theorem("verifier-complete", counterexamples, lambda model: not is_derived(model))
+def _none_binding(seen: Behaviour) -> str:
+    binding = any(seen.could_lower(probe.config) for probe in seen.legal)
+    return "" if binding else "no legal configuration ran that the release is bound to take"
+
+
+THEOREM = Theorem("verifier-complete", counterexamples, lambda model: model.is_specified, _none_binding)

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from formal.checks.theorem import Behaviour, Fault, Theorem
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault, Theorem
 from formal.execute.diagnostics import normalised
-from formal.facts import Probe
-from formal.generate.holes import accepting_holes, crashing_holes
-from formal.lang.derivation import is_derived
+from formal.facts import Failure, Probe
+from formal.generate.unchecked_rules import accepted_sets, crashing_sets
 
-_CONSEQUENCES = {
+CONSEQUENCES = {
     "crash": "then a tool crashes",
     "invalid-ir": "the lowering makes invalid IR",
     "not-lowered": "it is not lowered",
@@ -24,60 +24,67 @@ _MISTYPED = re.compile(
 )
 
 
+def group_of(failure: Failure, types_are_open: bool = False) -> str:
+    """Failures with one group are one thing to fix."""
+    if failure.assertion:
+        return f"crash/{failure.stage} {failure.message}"
+    mistyped = types_are_open and failure.kind == "invalid-ir" and _MISTYPED.search(failure.message)
+    return f"{failure.kind}/{'types' if mistyped else normalised(failure.message)}"
+
+
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
-    derived = is_derived(seen.model)
-    subject = "a configuration" if derived else "a legal configuration"
+    specified = seen.model.is_specified
+    subject = "a legal configuration" if specified else "a configuration"
     for probe in seen.legal:
-        if failure := probe.failure:
-            mistyped = derived and failure.kind == "invalid-ir" and _MISTYPED.search(failure.message)
-            consequence = f"is accepted, but {_CONSEQUENCES.get(failure.kind, failure.message)}"
+        if failure := seen.failure(probe):
+            consequence = f"is accepted, but {CONSEQUENCES.get(failure.kind, failure.message)}"
             yield Fault(
                 failure.kind,
-                f"{failure.kind}/{'types' if mistyped else normalised(failure.message)}",
+                group_of(failure, types_are_open=not specified),
                 f"{subject} {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
                 probe,
                 expected=seen.expected(probe.config).instruction,
                 got=failure.message,
                 symptom=("verifying" if probe.verdict == "crashed" else "lowering") if failure.kind == "crash" else "",
+                failure=failure,
             )
-    for verdict, holes in (("accepted", accepting_holes), ("crashed", crashing_holes)):
+    for verdict, sets in (("accepted", accepted_sets), ("crashed", crashing_sets)):
         showing = {
-            bits: [probe for probe in probes if probe.verdict == verdict]
-            for bits, probes in seen.by_broken_rules.items()
+            bits: [p for p in probes if p.verdict == verdict] for bits, probes in seen.by_broken_rules.items() if bits
         }
-        for bits in holes(bits for bits in showing if showing[bits]):
-            yield from (_hole(seen, bits, probe) for probe in showing[bits])
+        for bits in sets(bits for bits in showing if showing[bits]):
+            yield from _missing_check(seen, bits, showing[bits])
 
 
-def _hole(seen: Behaviour, bits: int, probe: Probe) -> Fault:
-    rules, failure = seen.model.rules_in(bits), probe.failure
-    names = "+".join(rule.name for rule in rules)
-    if probe.verdict == "crashed":
-        group, summary = f"verifier-crash/{names}", f"the verifier crashes on an op that breaks {names}"
-    else:
-        consequence = _CONSEQUENCES.get(failure.kind, failure.message) if failure else "nothing downstream objects"
-        group, summary = f"unchecked/{names}", f"the verifier does not check {names}, and {consequence}"
-    return Fault(
-        failure.kind if failure else "accepted-illegal",
-        group,
-        summary,
-        probe,
-        expected="an error: " + " ".join(rule.text for rule in rules),
-        got=failure.message if failure else (probe.trace and probe.trace.instruction) or "accepted",
-        citation="; ".join(dict.fromkeys(str(rule.citation) for rule in rules)),
-    )
+def _missing_check(seen: Behaviour, bits: int, probes: list[Probe]) -> Iterator[Fault]:
+    rules = seen.model.rules_in(bits)
+    names = tuple(rule.name for rule in rules)
+    joined, expected = "+".join(names), "an error: " + " ".join(rule.text for rule in rules)
+    citation = "; ".join(dict.fromkeys(str(rule.citation) for rule in rules))
+    for probe in probes:
+        failure = probe.failure
+        if probe.verdict == "crashed":
+            group, summary = f"verifier-crash/{joined}", f"the verifier crashes on an op that breaks {joined}"
+        else:
+            consequence = CONSEQUENCES.get(failure.kind, failure.message) if failure else "nothing downstream objects"
+            group, summary = f"unchecked/{joined}", f"the verifier does not check {joined}, and {consequence}"
+        got = failure.message if failure else (probe.trace and probe.trace.instruction) or "accepted"
+        kind = failure.kind if failure else "accepted-illegal"
+        yield Fault(kind, group, summary, probe, expected, got, citation, failure=failure, rules=names)
 
 
-def _never_compiled(seen: Behaviour) -> str:
+def _nothing_ran(seen: Behaviour) -> str:
     """Nothing holds of an op with no model for which the search found no working form, and no fault."""
     probes = seen.observations.probes
-    if not is_derived(seen.model) or any(p.failure or (p.trace and p.trace.target) for p in probes):
+    if not probes:
+        return "no configuration ran"
+    if seen.model.is_specified or any(seen.failure(p) or (p.trace and p.trace.compiled) for p in probes):
         return ""
-    if any(probe.trace for probe in probes):
+    if any(probe.trace and probe.trace.digest for probe in probes):
         return "it reaches valid LLVM IR, but no target took the types and values that were tried"
     if seen.observations.accepted:
         return "what the verifier accepted could not be lowered on its own"
     return "the verifier accepted none of the configurations that were tried"
 
 
-THEOREM = Theorem("verifier-sound", counterexamples, skipped=_never_compiled)
+THEOREM = Theorem("verifier-sound", counterexamples, skipped=_nothing_ran)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from formal.api.check import SILENCE, Progress
+from formal.api._run import SILENCE, Progress
 
 
 @contextmanager

@@ -15,11 +15,11 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     import shtab
 
-    from formal.backends import DIALECT_FILES
+    from formal.backends import SHIPPED_BACKENDS
     from formal.catalog import load_models
     from formal.cli import parser
 
-    ops = sorted({*DIALECT_FILES, *(op.name for op in load_models().values())})
+    ops = sorted({*SHIPPED_BACKENDS.dialect_files, *(op.name for op in load_models().values())})
     root = parser()
     commands = next(action for action in root._actions if isinstance(action, argparse._SubParsersAction))
     for action in (action for each in commands.choices.values() for action in each._actions):

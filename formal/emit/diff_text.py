@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from formal.emit.text import Paint, counted, describe_llvm, printable
-from formal.records.record import RecordedFinding
+from formal.records.schema import RecordedFinding
 from formal.results.diff import Change, Diff, Names
 
 _MOST_NAMES = 4

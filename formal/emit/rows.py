@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import msgspec
 
-from formal.backends import pipeline_named
 from formal.logic.where import unquoted
 from formal.results.enumeration import Enumeration
 from formal.writer import Writer
@@ -46,7 +45,7 @@ def as_mlir(rows: Enumeration) -> Iterator[str]:
     model = rows.model
     for chunk in _chunks(enumerate(rows.listing)):
         # A writer remembers what it has spelled, so each chunk gets a new one.
-        writer = Writer(model, pipeline_named(model.pipeline).frame)
+        writer = Writer(model, rows.frame)
         yield "".join([f"// {model.lowers_to(c)}\n{writer.function(c, f'config{index}')}\n" for index, c in chunk])
 
 

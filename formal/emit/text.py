@@ -56,6 +56,8 @@ def as_text(report: Report, colour: bool = False) -> str:
         blocks.append(list(_finding(group, paint)))
     if unchecked := [finding for finding in report.findings if finding.lacks_target_check]:
         blocks.append(list(_unchecked(unchecked, paint)))
+    blocks.append([f"{paint('drift', 'yellow')}  {printable(f'{entry.op}: {entry.what}')}" for entry in report.drift])
+    blocks.append([f"{paint('fixed', 'green')}  {printable(name)}" for name in report.fixed])
     blocks.append([f"{paint('stale', 'green')}  {printable(name)}" for name in report.stale])
     blocks.append([*(f"undecided: {printable(line)}" for line in report.undecided), paint(verdict(report), "bold")])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
@@ -70,7 +72,7 @@ def alike(findings: Sequence[Finding]) -> list[list[Finding]]:
     """The same fault in several ops, together."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        name = finding.id.partition("/")[2]
+        name = finding.id.removeprefix(finding.model)
         key = finding.id if finding.reproducer is None else (name, finding.kind, finding.where, finding.citation)
         groups.setdefault((key, finding.known, finding.reason), []).append(finding)
     return list(groups.values())
@@ -83,9 +85,9 @@ def _unchecked(findings: Sequence[Finding], paint: Paint) -> Iterator[str]:
     yield "  accepted for a target that lacks the instruction; --format json has a reproducer for each"
     width = max(len(finding.model) for finding in findings)
     for finding in sorted(findings, key=lambda finding: (not finding.known, finding.model)):
-        needs, given = finding.expected.rpartition(": it ")[2], finding.got.partition(":")[0]
+        lack = printable(f"needs {finding.minimum_target}, accepted for {finding.target}")
         state = "known" if finding.known else "new"
-        yield f"  {finding.model:<{width}}  {finding.kind}  {printable(f'{needs}, accepted {given}')}  ({state})"
+        yield f"  {finding.model:<{width}}  {finding.kind}  {lack}  ({state})"
 
 
 def _op(op: OpReport, paint: Paint) -> Iterator[str]:
@@ -97,10 +99,15 @@ def _op(op: OpReport, paint: Paint) -> Iterator[str]:
         return
     facts = [f"{op.evidence}: {op.probed:,} probed", f"{op.accepted:,} accepted"] if op.evidence != "none" else []
     facts += [f"{op.unsupported:,} unsupported"] if op.unsupported else []
-    facts += [f"{op.avoided:,} left out as like others that failed"] if op.avoided else []
+    facts += [f"{op.avoided:,} skipped: similar to earlier failures"] if op.avoided else []
     if total := len(op.intrinsics.reached) + len(op.intrinsics.unreached):
         facts.append(f"{len(op.intrinsics.reached)} of {total} intrinsics reached")
     yield f"{paint(op.model, 'bold')}  {', '.join(facts)}".rstrip()
+    if op.unchecked:
+        yield f"  {paint('not checked', 'yellow')}: {printable(op.unchecked)}"
+    if lacking := op.intrinsics.lacking:
+        count = counted(sum(lacking.values()), "legal configuration")
+        yield f"  the table has no intrinsic for {count}: {first_few(list(lacking), ', ')}"
     for status, colour in _STATUS_COLOURS.items():
         if names := [theorem.name for theorem in op.theorems if theorem.status == status]:
             yield f"  {paint(f'{status:<8}', colour)}  {', '.join(names)}"
@@ -123,7 +130,7 @@ def _rows(group: Sequence[Finding], paint: Paint, with_input: bool) -> Iterator[
         rows.append(("entries", first_few(finding.intrinsics, ", ")))
     elif finding.where != "false":
         count = counted(sum(member.count for member in group), "configuration")
-        rows.append(("where", f"{_cut(finding.where)}  [{count}]"))
+        rows.append(("seen on" if finding.seen_on else "where", f"{_cut(finding.where)}  [{count}]"))
     rows.append(("expected", finding.expected + (f"  [{finding.citation}]" if finding.citation else "")))
     rows.append(("got", _cut(finding.got)))
     if finding.reproducer:
@@ -144,8 +151,15 @@ def _cut(text: str) -> str:
 def verdict(report: Report) -> str:
     new = sum(not finding.known for finding in report.findings)
     line = f"{counted(new, 'new finding')}, {len(report.findings) - new} known, in {describe_llvm(report.llvm)}"
+    if report.reference and report.reference != report.llvm:
+        line += f", against {describe_llvm(report.reference)}"
     if not report.ops:
         line += "; the changes touch none of the ops"
+    unchecked, avoided = sum(bool(op.unchecked) for op in report.ops), sum(op.avoided for op in report.ops)
+    line += f"; {counted(unchecked, 'op')} not really checked" * bool(unchecked)
+    line += f"; {counted(avoided, 'configuration')} skipped" * bool(avoided)
+    line += f"; {len(report.fixed):,} fixed" * bool(report.fixed)
+    line += f"; {counted(len(report.drift), 'change')} of drift" * bool(report.drift)
     if report.stale:
         line += f"; {len(report.stale)} stale in the baseline, which --update-baseline drops"
     return line + (f"; skipped: {printable(first_few(report.skipped, '; '))}" if report.skipped else "")

@@ -1,17 +1,13 @@
 """Reads what the tools print when they refuse something, or die."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable
-from itertools import accumulate
+from functools import lru_cache
 
-from formal.facts import Failure
+from formal.facts import Failure, StageName
 from formal.toolchain.process import Completed
-from formal.writer import Module
 
 MLIR_ERROR = re.compile(
-    r'^(?:(?:loc\()?"?p"?:(?P<index>\d{1,9}):1\)?'
-    r"|within split at [^\n]*?:(?P<chunk>\d{1,9}) offset :(?P<offset>\d{1,9}):\d+"
+    r'^(?:(?:loc\()?"?p"?:(?P<index>\d{1,9}):1\)?|within split at [^\n]*? offset :\d+:\d+'
     r"|<stdin>:(?P<line>\d{1,9}):\d+): error: (?P<message>.*)",
     re.MULTILINE,
 )
@@ -19,46 +15,49 @@ MLIR_ERROR = re.compile(
 _LONGEST_MESSAGE = 4000
 # Printed whichever thread crashes. "Stack dump:" is not.
 _PLEA = "PLEASE submit a bug report"
-_LAST_WORDS = re.compile(r"(?:LLVM ERROR: |Assertion [`']|UNREACHABLE executed).*")
+_FATAL_ERROR = re.compile(r"LLVM ERROR: .*")
+_ASSERTION = re.compile(r"^(?:\S+: \S+:\d+: (?P<function>.*): )?(?P<text>Assertion [`'].*' failed)", re.MULTILINE)
+_UNREACHABLE = re.compile(
+    r"^(?:(?P<text>.*)\n)?UNREACHABLE executed(?: at (?:.*/)?(?P<file>[^/:\n]+):\d+)?", re.MULTILINE
+)
+_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 
-def error_line(match: re.Match[str]) -> int:
-    """The line of the input that an error without a probe's location points at."""
-    return int(match["line"]) if match["line"] else int(match["chunk"]) + int(match["offset"]) - 1
-
-
-def unit_at_line(module: Module) -> Callable[[int], int | None]:
-    """A function from a line of the module's text to the probe that it belongs to."""
-    indices = list(module.units)
-    lengths = (unit.count("\n") for unit in module.units.values())
-    starts = list(accumulate(lengths, initial=module.before.count("\n") + 1))
-    return lambda line: indices[bisect_right(starts, line) - 1] if starts[0] <= line < starts[-1] else None
-
-
-def mlir_errors(stderr: str, module: Module) -> dict[int, str]:
-    """The first error for each probe that has one."""
-    errors: dict[int, str] = {}
-    locate = unit_at_line(module) if "error: " in stderr else None
-    for match in MLIR_ERROR.finditer(stderr):
-        index = int(match["index"]) if match["index"] else locate and locate(error_line(match))
-        if index is not None and index in module.units:
-            errors.setdefault(index, match["message"])
-    return errors
-
-
-def crash(tool: str, done: Completed) -> Failure:
-    """A crash, without the addresses and the signal, which differ from run to run."""
+def crash(tool: str, stage: StageName, done: Completed) -> Failure:
+    """A crash, without the addresses, the signal, the paths and the line numbers, which differ from build to build."""
+    said = done.stderr
     if done.hung:
-        return Failure("crash", f"{tool} hangs", "")
-    if last_words := _LAST_WORDS.search(done.stderr):
-        return Failure("crash", f"{tool} crashes: {last_words[0]}", last_words[0])
-    return Failure("crash", f"{tool} crashes", _PLEA if _PLEA in done.stderr else "")
+        return Failure("crash", f"{tool} hangs", "", stage)
+    if "Assertion " in said and (found := _ASSERTION.search(said)):
+        place = f" in {_function_name(found['function'])}" if found["function"] else ""
+        return Failure("crash", f"{tool} crashes{place}: {found['text']}", found["text"], stage, assertion=True)
+    if "UNREACHABLE" in said and (found := _UNREACHABLE.search(said)):
+        place = f" in {found['file']}" if found["file"] else ""
+        message = f"{tool} crashes{place}: UNREACHABLE executed{f': {text}' if (text := found['text']) else ''}"
+        return Failure("crash", message, "UNREACHABLE executed", stage, assertion=True)
+    if found := _FATAL_ERROR.search(said):
+        return Failure("crash", f"{tool} crashes: {found[0]}", found[0], stage)
+    return Failure("crash", f"{tool} crashes", _PLEA if _PLEA in said else "", stage)
+
+
+def _function_name(signature: str) -> str:
+    """Compilers spell a signature in different ways, and agree on its last name."""
+    signature, count = signature[:_LONGEST_MESSAGE].replace("(anonymous namespace)", ""), 1
+    while count:
+        signature, count = _TEMPLATE_ARGUMENTS.subn("", signature.replace("decltype(auto)", "auto"))
+    return re.split(r"[ :*&]", signature.partition("(")[0])[-1]
+
+
+def is_deliberate(failure: Failure) -> bool:
+    """Whether the tool stopped itself for a reason that the machine has no part in."""
+    return failure.assertion or (bool(_FATAL_ERROR.match(failure.output)) and "memory" not in failure.output)
 
 
 def is_hang(failure: Failure) -> bool:
     return failure.message.endswith(" hangs")
 
 
+@lru_cache(maxsize=16384)
 def normalised(message: str) -> str:
     """A diagnostic without the values that it quotes, so that its instances group together."""
     message = re.sub(r"^'[\w.]+' op ", "", message[:_LONGEST_MESSAGE])

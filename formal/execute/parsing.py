@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from formal.ir.mlir_ops import (
     _PLACE,
-    _STRING,
     GenericOp,
     _line,
     ops_in,
 )
+from formal.ir.mlir_syntax import STRING
 from formal.toolchain.tools import Toolchain
 
 # Releases before 20 lack the first of these, and print only what verifies.
@@ -17,7 +17,7 @@ _UNVERIFIED = ("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=
 GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--allow-unregistered-dialect")
 
 _DIAGNOSTIC = re.compile(rf"^(?:{_PLACE}|\S+): (?P<severity>error|warning|note|remark): (?P<message>.*)", re.MULTILINE)
-_PARENTHESES = re.compile(rf"{_STRING}|//.*|(?:= *)?(?<![\w.$@%^#!])loc\(|[()]")
+_PARENTHESES = re.compile(rf"{STRING}|//.*|(?:= *)?(?<![\w.$@%^#!])loc\(|[()]")
 _CURRENT_OP = "see current operation: "
 
 
@@ -41,16 +41,16 @@ class Parsed:
 
 
 def printing_unverified(tools: Toolchain) -> tuple[str, ...]:
-    """The flags with which `mlir-opt` parses and prints each part of a text that `// -----` divides."""
+    """The flags with which `mlir-opt` prints what it parses, whether or not that verifies."""
     known = tools.once("unverified", lambda: tools.run("mlir-opt", _UNVERIFIED).status == 0)
-    return "--split-input-file", "--mlir-disable-threading", "--mlir-print-local-scope", *(_UNVERIFIED if known else ())
+    return "--mlir-disable-threading", "--mlir-print-local-scope", *(_UNVERIFIED if known else ())
 
 
 def parse(tools: Toolchain, text: str) -> Parsed:
     """The ops of a text that have no regions, in the order of their lines."""
     # LLVM 22 complains of an unmet `expected-error` even when it is not asked to verify diagnostics.
     given = _without_locations(text).replace("expected-", "expected_")
-    done = tools.run("mlir-opt", (*printing_unverified(tools), *GENERIC), given)
+    done = tools.run("mlir-opt", ("--split-input-file", *printing_unverified(tools), *GENERIC), given)
     said = messages(done.stderr)
     # An older release shows an invalid op only in the note on its error.
     notes = [note.text.removeprefix(_CURRENT_OP) for note in said if note.text.startswith(_CURRENT_OP)]

@@ -9,7 +9,7 @@ from formal.logic.terms import Config, Value
 _Setting = tuple[int, Value]
 _Failure = tuple[Config, int]
 
-# What convicts a value: so many failures in all, and so many for each survivor that has it. Less is needed if
+# What predicts a value: so many failures in all, and so many for each survivor that has it. Less is needed if
 # no legal configuration survives with the value, as those that do survive were mostly rejected on the way.
 _CONVICTS_STRANGE, _CONVICTS_FAMILIAR = (3, 0.25), (6, 3.0)
 # Failures that no single value explains, after which combinations of up to so many values are suspected.
@@ -78,7 +78,7 @@ class Avoidance:
                 return True
         return (not broken) in self._given_up
 
-    def convicts(self, config: Config, broken: int) -> bool:
+    def predicts(self, config: Config, broken: int) -> bool:
         return any(suspect.fits(config, broken) for suspect in self._convicted)
 
     def _accomplices(self, failures: list[Config]) -> list[_Setting]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from formal.generate.variety import plainness
+from formal.generate.variety import simplicity
 from formal.lang.model import Model, Rule
 from formal.logic.evaluate import evaluator
 from formal.logic.terms import Config, Term, all_of, choose, conjuncts, lift
@@ -23,7 +23,7 @@ class Boundaries:
 
     def __init__(self, model: Model, legal: Iterable[Config]) -> None:
         self._fields = model.space.fields
-        self._plainness = plainness(self._fields)
+        self._plainness = simplicity(self._fields)
         self._familiar = [set(column) for column in zip(*legal, strict=True)]
         self._ways = {rule: list(_ways(rule.term)) for rule in model.rules}
         self._margins = {

@@ -16,16 +16,16 @@ class Effort:
     legal_sample: int = 1_000
     # Further legal ones, which are run and mostly not kept: of a finite space, of an infinite one at its probe
     # values, and a sample if there are more still.
-    screened_finite: int = 200_000
-    screened_infinite: int = 25_000
-    screened_sample: int = 2_000
+    further_finite: int = 200_000
+    further_infinite: int = 25_000
+    further_sample: int = 2_000
     all_witnesses: int = 1_500
     witness_sample: int = 150
     random_sample: int = 500
     wide_neighbours: int = 30_000
     near_neighbours: int = 120_000
-    witnesses_followed: int = 6
-    hole_members: int = 8
+    compiled_witnesses: int = 6
+    mutated_witnesses: int = 8
 
     def around(self, sample: int) -> "Effort":
         """A small search, in proportion to a sample of legal configurations."""
@@ -39,14 +39,14 @@ class Effort:
             random_sample=sample,
             wide_neighbours=min(self.wide_neighbours // 10, 100 * sample),
             near_neighbours=sample,
-            hole_members=2,
+            mutated_witnesses=2,
         )
 
 
 # Splitting the input costs over ten times as much for each probe.
 _SPLIT_EFFORT = Effort(
-    screened_infinite=200,
-    screened_sample=100,
+    further_infinite=200,
+    further_sample=100,
     all_witnesses=300,
     witness_sample=100,
     wide_neighbours=12_000,

@@ -28,7 +28,7 @@ def varied(fields: Sequence[Field], configs: Sequence[Config]) -> tuple[list[Con
     return [shuffled[i] for i in (*front, *(i for i in range(len(shuffled)) if i not in front))], len(front)
 
 
-def plainness(fields: Sequence[Field]) -> Callable[[Config], tuple[int, ...]]:
+def simplicity(fields: Sequence[Field]) -> Callable[[Config], tuple[int, ...]]:
     """A sort key that puts small and default values first."""
     rankings = [cache(partial(_rank, field)) for field in fields]
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from formal.ir.mlir_syntax import STRING, parse_syntax, split
+from formal.ir.mlir_syntax import parse_syntax, split
 
 _PLACE = r'"?(?:within split at <stdin>:(?P<chunk>\d{1,9}) offset |<stdin>)"?:(?P<line>\d{1,9}):(?P<column>\d{1,9})'
 _OP = re.compile(r' *(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.$]+)"\((?P<operands>[^()]*)\)(?P<rest>.*)')
-_STRING = STRING
 _LOCATION = re.compile(rf"loc\({_PLACE}\)")
 
 
@@ -34,23 +34,20 @@ def ops_in(generic: str) -> Iterator[GenericOp]:
     for text in generic.split("\n"):
         if not (op := _OP.match(text)):
             continue
-        results, pieces = op["results"] or "", split(op["rest"], " ")
+        results = op["results"] or ""
         constants.pop(results, None)
-        location = _LOCATION.fullmatch(pieces.pop()) if pieces and pieces[-1].startswith("loc(") else None
-        if len(pieces) < 4 or pieces[-2] != "->":
+        if (rest := _after_operands(op["rest"])) is None:
             continue
-        dictionaries = [piece.strip("<>")[1:-1] for piece in pieces[:-4] if piece.startswith(("<{", "{"))]
-        entries = [entry.partition(" = ") for dictionary in dictionaries for entry in split(dictionary, ",")]
-        attributes = {name: value or "unit" for name, _, value in entries}
+        line, attributes, operand_types, result_types = rest
         if op["name"].lower().endswith(".constant"):
             constants[results] = parse_syntax(attributes.get("value", "")).integer
         operands = tuple(split(op["operands"], ","))
         yield GenericOp(
             name=op["name"],
-            line=_line(location) if location else 0,
+            line=line,
             attributes=attributes,
-            operand_types=_types(pieces[-3]),
-            result_types=_types(pieces[-1]),
+            operand_types=operand_types,
+            result_types=result_types,
             constants=tuple(map(constants.get, operands)),
             results=results,
             operands=operands,
@@ -58,9 +55,23 @@ def ops_in(generic: str) -> Iterator[GenericOp]:
         )
 
 
+@lru_cache(maxsize=8192)
+def _after_operands(text: str) -> tuple[int, dict[str, str], tuple[str, ...], tuple[str, ...]] | None:
+    """The line, the attributes and the types. Most lines of a batch repeat them."""
+    pieces = split(text, " ")
+    location = _LOCATION.fullmatch(pieces.pop()) if pieces and pieces[-1].startswith("loc(") else None
+    if len(pieces) < 4 or pieces[-2] != "->":
+        return None
+    dictionaries = [piece.strip("<>")[1:-1] for piece in pieces[:-4] if piece.startswith(("<{", "{"))]
+    entries = [entry.partition(" = ") for dictionary in dictionaries for entry in split(dictionary, ",")]
+    attributes = {name: value or "unit" for name, _, value in entries}
+    return _line(location) if location else 0, attributes, _types(pieces[-3]), _types(pieces[-1])
+
+
 def _line(place: re.Match[str]) -> int:
     return int(place["line"] or 0) + int(place["chunk"] or 1) - 1
 
 
+@lru_cache(maxsize=8192)
 def _types(text: str) -> tuple[str, ...]:
     return tuple(split(text[1:-1], ",")) if text.startswith("(") else (text,)

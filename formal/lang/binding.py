@@ -95,6 +95,7 @@ def _bind(
     meaning = {fields[i].name: variable(fields[i]) for a in attributes for i in positions[a.name]}
     for replaced in answers("meaning"):
         meaning |= {key: lift(value) for key, value in replaced.items()}
+    assumed = answers("assumes")
     mapped = next(reversed(answers("lowering")), None)
     model = Model(
         op=op,
@@ -103,7 +104,8 @@ def _bind(
         summary=first_line(op),
         definition=definition,
         pipeline=op.pipeline or dialect_of(op.name),
-        space=Space(tuple(fields), (*constraints, *answers("assumes"))),
+        space=Space(tuple(fields), (*constraints, *assumed)),
+        assumptions=tuple(zip(map(first_line, marked("assumes").values()), assumed, strict=True)),
         attributes=attributes,
         operands=tuple(a for a in arguments if isinstance(a, Operand)),
         results=tuple(a for a in arguments if isinstance(a, Result)),

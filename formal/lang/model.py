@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
-from formal.facts import OpDefinition
+from formal.facts import OpDefinition, Target
 from formal.lang.attributes import Attribute
 from formal.lang.instructions import Instruction, LowerOp, spelled
 from formal.lang.op import Citation, Op
 from formal.lang.operands import Operand, Result
 from formal.lang.sizes import Size
+from formal.lang.targets import targets_in
 from formal.lang.types import Types
 from formal.logic.evaluate import evaluator, failing_bits, predicate
 from formal.logic.space import Space
@@ -41,8 +43,7 @@ class Refinement:
     fields: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(NamedTuple):
     """What the map says of one configuration."""
 
     instruction: str
@@ -83,6 +84,8 @@ class Model:
     meaning: tuple[Term, ...]
     may_reject: Term
     sizes: dict[str, Size]
+    # What the model leaves out of its space on purpose: each reason, with what it takes for granted.
+    assumptions: tuple[tuple[str, Term], ...] = ()
     sample: int | None = None
     # The methods that only repeat what a toolchain was seen to do.
     inferred: tuple[str, ...] = ()
@@ -128,11 +131,20 @@ class Model:
     def is_optional(self) -> Callable[[Config], bool]:
         return predicate(self.space.fields, self.may_reject)
 
+    @property
+    def is_specified(self) -> bool:
+        """Whether it says anything of the op, or is only a space of configurations."""
+        return bool(self.rules or self.instruction or self.refinement)
+
     @cached_property
-    def floor(self) -> Callable[[Config], str]:
-        """The least target of a configuration; empty if the model names none."""
+    def targets(self) -> Callable[[Config], tuple[Target, ...]]:
+        """The minimum targets that have a configuration; none if the model states none."""
         evaluate = evaluator(self.space.fields, [self.target])
-        return lambda config: spelled(evaluate(config)).partition("|")[0]
+        return lambda config: targets_in(spelled(evaluate(config)))
+
+    def minimum_target(self, config: Config) -> Target | None:
+        """The one that the configuration is compiled for."""
+        return next(iter(self.targets(config)), None)
 
     @cached_property
     def expected(self) -> Callable[[Config], Expected]:

@@ -4,6 +4,7 @@ import json
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, NoReturn
 
@@ -76,7 +77,10 @@ def _literal(field: Field, text: str) -> Value:
 
 
 def parse_where(text: str, space: Space, rules: Mapping[str, Term], any_value: bool = False) -> Term:
-    """The condition as a term. With `any_value`, a name or a flag that the release lacks is merely never equal."""
+    """The condition as a term.
+
+    With `any_value`, a value that the release lacks is merely never equal, and a lost field or rule restricts nothing.
+    """
     if len(text) > LONGEST:
         raise UsageError(f"the condition is longer than the limit of {LONGEST:,} characters")
     return _Parser(text, space, rules, any_value).whole()
@@ -136,7 +140,7 @@ class _Parser:
         for name in names:
             if not name:
                 self.expected("the names of rules, joined by +")
-            if name not in self.rules:
+            if name not in self.rules and not self.is_lost(name, self.rules):
                 self.fail(f"there is no rule {name}.{did_you_mean(name, self.rules)}")
         self.advance()
         return all_of(~term if name in names else term for name, term in self.rules.items())
@@ -144,6 +148,8 @@ class _Parser:
     def comparison(self) -> Term:
         if not re.fullmatch(_WORD, self.token) or self.token in _KEYWORDS:
             self.expected("a field")
+        if self.is_lost(self.token, self.space.names):
+            return self.anything()
         field = self.located(lambda: self.space.field(self.token))
         left = variable(field)
         self.advance()
@@ -169,6 +175,20 @@ class _Parser:
             right = lift(self.value(field))
         return compare(left, right)
 
+    def is_lost(self, name: str, known: Collection[str]) -> bool:
+        """Whether a stored condition names what its model has since lost. A near miss is a slip of the pen."""
+        return self.any_value and name not in known and not get_close_matches(name, known, n=1, cutoff=0.85)
+
+    def anything(self) -> Term:
+        """Pass over a comparison."""
+        unknown = Field(self.advance(), "symbol", ())
+        if self.accept("not") | self.accept("in"):
+            self.values(unknown)
+        elif self.token in _COMPARISONS:
+            self.advance()
+            self.value(unknown)
+        return lift(True)
+
     def values(self, field: Field) -> list[Value]:
         closing = "]" if self.token == "[" else ")"
         self.require("[" if closing == "]" else "(")
@@ -182,7 +202,7 @@ class _Parser:
         if not self.token or self.token[0] in "=!<>()[],":
             self.expected("a value")
         value: Value = self.located(lambda: _literal(field, self.token))
-        is_of_its_sort = field.sort != "int" and isinstance(value, bool) == (field.sort == "bool")
+        is_of_its_sort = not field.values or (field.sort != "int" and isinstance(value, bool) == (field.sort == "bool"))
         if not (self.any_value and is_of_its_sort):
             value = self.located(lambda: parse_value(field, self.token))
         self.advance()

@@ -5,30 +5,33 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
 import formal.models
-from formal.backends import pipeline_named
 from formal.consistency import check_dialect, check_observations, check_spellings, check_table
 from formal.errors import UsageError
 from formal.execute.parsing import Parsed
-from formal.facts import Dialect, Entry, Example, Kind, Observations, Probe
+from formal.facts import Dialect, Entry, Example, Observations, Probe, Target
 from formal.files import in_units, read_bytes
 from formal.generate.effort import Extent
+from formal.lang.binding import dialect_of
 from formal.lang.model import Model
 from formal.logic.terms import Config
+from formal.records import format_1
+from formal.records.migration import migrated
+from formal.records.schema import FORMAT, Columns, Manifest, RecordedFinding
 from formal.records.source import Source
+from formal.results.finding import model_of
 from formal.toolchain.tools import Once
 
 T = TypeVar("T")
 
-FORMAT = 1
 # In bytes: of the file, of each document in it, and of all of them.
 LARGEST_FILE, LARGEST_DOCUMENT, LARGEST_CONTENT = 256 << 20, 256 << 20, 1 << 30
 SHIPPED = Path(formal.models.__file__).parent / "records"
@@ -38,6 +41,7 @@ _DAMAGE = (
     lzma.LZMAError,
     zlib.error,
     EOFError,
+    IndexError,
     OverflowError,
     ValueError,
     RuntimeError,
@@ -47,30 +51,14 @@ _CHUNK = 4096
 # With bzip2, one such chunk can hold gigabytes.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
 _VERSION = re.compile(r"\d{1,4}\.\d[!-~]{0,80}", re.ASCII)
-_SORTS = {"bool": bool, "int": int, "symbol": str}
 
 
 class _Version(msgspec.Struct):
     format: int
 
 
-class Manifest(msgspec.Struct):
-    format: int
-    llvm: str
-
-
-class RecordedFinding(msgspec.Struct, frozen=True):
-    """A finding as it was judged when the record was made. `diff` reads these; `check` judges afresh."""
-
-    id: str
-    op: str
-    kind: Kind
-    where: str
-    summary: str
-
-
 def shipped_releases() -> list[int]:
-    return sorted(int(path.stem) for path in SHIPPED.glob("*.record"))
+    return sorted(int(path.stem) for path in SHIPPED.glob("*.record") if path.stem.isdecimal())
 
 
 @cache
@@ -82,6 +70,12 @@ def shipped_record(release: int) -> "Record":
     return Record(SHIPPED / f"{release}.record", place="shipped")
 
 
+@cache
+def assertions_record() -> "Record":
+    """That of a stock release which was built with assertions."""
+    return Record(max(SHIPPED.glob("*-assertions.record")), place="shipped, with assertions")
+
+
 def shipped_with(dialect: str) -> Iterator["Record"]:
     """The shipped records that hold the dialect, the newest first."""
     records = map(shipped_record, reversed(shipped_releases()))
@@ -89,16 +83,13 @@ def shipped_with(dialect: str) -> Iterator["Record"]:
 
 
 def encode_record(
-    version: str,
-    dialects: Mapping[str, Dialect],
-    tables: Mapping[str, tuple[Entry, ...]],
-    observations: Mapping[str, Observations],
+    manifest: Manifest,
     findings: Sequence[RecordedFinding],
-    examples: Mapping[str, Mapping[str, tuple[Example, ...]]],
+    observations: Mapping[str, Observations],
+    folders: Mapping[str, Mapping[str, object]],
 ) -> bytes:
-    documents: dict[str, object] = {"manifest": Manifest(FORMAT, version), "findings": findings}
-    folders = ("dialects", dialects), ("tables", tables), ("ops", observations), ("examples", examples)
-    for folder, contents in folders:
+    documents: dict[str, object] = {"manifest": manifest, "findings": findings}
+    for folder, contents in {**folders, "ops": {key: Columns.of(observations[key]) for key in observations}}.items():
         documents |= {f"{folder}/{name}": contents[name] for name in sorted(contents)}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -133,7 +124,8 @@ class Record(Source):
             raise UsageError(
                 f"the record {path} has format {version}, and this formal reads up to {FORMAT}: upgrade formal"
             )
-        self.version = self._read("manifest", Manifest).llvm
+        manifest = self._read("manifest", Manifest)
+        self.version, self.has_assertions, self._format = manifest.llvm, manifest.assertions, version
         if version < 1 or not _VERSION.fullmatch(self.version):
             raise self._damaged(f"there is no format {version} of an LLVM {self.version[:80]!r}")
 
@@ -151,48 +143,66 @@ class Record(Source):
         return self._once(name, lambda: self._read(name, dict[str, tuple[Example, ...]]))
 
     def table(self, pipeline: str) -> tuple[Entry, ...]:
-        return self.table_named(pipeline_named(pipeline).table_name)
+        return self.table_named(self.backends.pipeline(pipeline).table_name)
 
     def table_named(self, name: str) -> tuple[Entry, ...]:
         return self._once(("table", name), lambda: self._read(f"tables/{name}", tuple[Entry, ...], check_table))
 
-    def probe(self, model: Model, config: Config) -> Probe | None:
-        if f"ops/{model.key}" not in self._documents:
-            return None
-        observed = self._once(("ops", model.key), lambda: self.observations(model.key))
-        # Under another model, the same values are another configuration.
-        probes = observed.probes if observed.fields == model.space.names else ()
-        return next((probe for probe in probes if probe.config == config), None)
+    def chips(self, pipeline: str) -> Collection[str]:
+        return self._targets(pipeline).keys()
 
-    def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
-        return probes
+    def first_version(self, pipeline: str, chip: str) -> int:
+        return self._targets(pipeline)[chip]
+
+    def _targets(self, pipeline: str) -> dict[str, int]:
+        """Empty in a record of format 1."""
+        name = f"targets/{self.backends.pipeline(pipeline).table_name}" if pipeline in self.backends.pipelines else ""
+        targets = self._once(name, lambda: self._read(name, list[Target]) if name in self._documents else [])
+        return {target.chip: target.version for target in targets}
+
+    def probe(self, model: Model, config: Config) -> Probe | None:
+        observed = self._once(("probes", model), lambda: self._observed(model))
+        return next((probe for probe in observed.probes if probe.config == config), None) if observed else None
 
     def parse(self, text: str) -> Parsed:
         raise UsageError("an MLIR file is read by mlir-opt, and a record has none: put it on PATH, or pass --llvm")
 
-    def vouch(self) -> None:
-        """That was seen to when the record was made."""
-
-    def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, None]:
+    def observe(self, models: Mapping[Model, Sequence[Probe]], extent: Extent) -> list[Observations | None]:
         if extent != Extent():
             raise UsageError("a record cannot be searched: --deep, --exhaustive and --within need a live toolchain")
+        return list(map(self._observed, models))
+
+    def _observed(self, model: Model) -> Observations | None:
         if f"ops/{model.key}" not in self._documents:
-            return None, None
-        observed = self.observations(model.key)
-        # What was kept of an op with no model, such as no operands, cannot be held against a user's model of it.
-        if model.places and any(probe.trace and probe.trace.digest for probe in observed.probes):
-            return None, None
-        try:
-            check_spellings(model.definition.name, observed.probes)
-        except ValueError as error:
-            raise self._damaged(f"in ops/{model.key}.json: {error}") from error
-        return self._fitted(observed, model), None
+            return None
+        name, stored = model.definition.name, self.observations(model.key)
+        with self._reading(f"ops/{model.key}"):
+            check_spellings(name, stored.probes)
+        observed = migrated(stored, model, self.dialect(dialect_of(name)).ops.get(name, model.definition))
+        return observed if observed.probes or not stored.probes else None
 
     def observations(self, key: str) -> Observations:
-        return self._read(f"ops/{key}", Observations, check_observations)
+        """In the fields that they were stored with."""
+        stored = self._read(f"ops/{key}", format_1.Observed) if self._format == 1 else self._read(f"ops/{key}", Columns)
+        with self._reading(f"ops/{key}"):
+            check_observations(observed := stored.observations())
+        return observed
 
+    @cached_property
     def findings(self) -> list[RecordedFinding]:
-        return self._read("findings", list[RecordedFinding])
+        found = self._read("findings", list[RecordedFinding])
+        return list(map(format_1.finding, found)) if self._format == 1 else found
+
+    def findings_of(self, key: str) -> dict[str, RecordedFinding]:
+        """Those of one model, by id."""
+        return self._findings_by_model.get(key, {})
+
+    @cached_property
+    def _findings_by_model(self) -> dict[str, dict[str, RecordedFinding]]:
+        found: dict[str, dict[str, RecordedFinding]] = {}
+        for finding in self.findings:
+            found.setdefault(model_of(finding.id), {})[finding.id] = finding
+        return found
 
     def names(self, folder: str) -> set[str]:
         """The `dialects`, `tables` or `ops` that the record holds."""
@@ -203,45 +213,23 @@ class Record(Source):
         info = self._documents[f"ops/{key}"]
         return info.CRC, info.file_size
 
-    def _fitted(self, observed: Observations, model: Model) -> Observations:
-        """The observations in the model's own fields, which may have changed since they were made.
-
-        A field that the record lacks was left at its plainest value. A probe that the model cannot write is left out.
-        """
-        space = model.space
-        if lost := set(observed.fields) - set(space.names):
-            raise self._of_another_model(model, f"which has the fields {', '.join(sorted(lost))}")
-        probes = observed.probes
-        for position, field in enumerate(map(space.field, observed.fields)):
-            # All values of a field that are there have one type, so the first will do.
-            value = next((p.config[position] for p in probes if p.config[position] is not None), None)
-            if value is not None and type(value) is not _SORTS[field.sort]:
-                raise self._of_another_model(model, f"in which {field.name} can be {value!r:.80}")
-            if field.sort != "symbol" and None not in field.values and any(p.config[position] is None for p in probes):
-                raise self._of_another_model(model, f"in which {field.name} can be absent")
-        if observed.fields != space.names:
-            rows = (dict(zip(observed.fields, probe.config, strict=True)) for probe in probes)
-            probes = tuple(replace(probe, config=space.config(row)) for probe, row in zip(probes, rows, strict=True))
-        return replace(observed, fields=space.names, probes=tuple(p for p in probes if space.contains(p.config)))
-
     def _read(self, name: str, kind: type[T], check: Callable[[T], None] = lambda document: None) -> T:
         if (info := self._documents.get(name)) is None:
             raise self._damaged(f"it lacks {name}.json")
         if info.compress_type not in _METHODS:
             raise self._damaged(f"{name}.json is packed with neither LZMA nor deflate")
-        try:
+        with self._reading(name):
             with self._archive.open(info) as file:
                 document: T = msgspec.json.decode(b"".join(iter(partial(file.read, _CHUNK), b"")), type=kind)
             check(document)
+        return document
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
         except _DAMAGE as error:
             raise self._damaged(f"in {name}.json: {error}") from error
-        return document
 
     def _damaged(self, problem: str) -> UsageError:
         return UsageError(f"{self._path} is not a whole record: it is cut off, damaged or something else ({problem})")
-
-    def _of_another_model(self, model: Model, difference: str) -> UsageError:
-        return UsageError(
-            f"the record {self._path} was made with another model of {model.name}, {difference}:"
-            " check it with that model"
-        )

@@ -1,26 +1,26 @@
 """The questions that a live toolchain and a record both answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
+from formal.backends import SHIPPED_BACKENDS, Backends
 from formal.execute.parsing import Parsed
 from formal.facts import Dialect, Entry, Example, Observations, Probe
 from formal.generate.effort import Extent
 from formal.lang.model import Model
 from formal.logic.terms import Config
 
-# Runs a probe again on its own. With True, a crash stands only if it repeats many times.
-Replay = Callable[[Probe, bool], Probe]
-
 
 class Source(ABC):
     kind: Literal["live", "record"]
     version: str
+    has_assertions: bool
     # Where it is, for people.
     place: str
-    # How many ops are worth working on at once. With no tool to wait for, only Z3 runs beside Python.
+    # How many threads are worth keeping at work. With no tool to wait for, only Z3 runs beside Python.
     jobs: int = 2
+    backends: Backends = SHIPPED_BACKENDS
     # The dialects that the user added. With no op named, these are checked.
     own_dialects: tuple[str, ...] = ()
 
@@ -40,21 +40,28 @@ class Source(ABC):
         """The instructions that a pipeline can end in."""
 
     @abstractmethod
+    def chips(self, pipeline: str) -> Collection[str]:
+        """Those that a pipeline can compile for."""
+
+    @abstractmethod
+    def first_version(self, pipeline: str, chip: str) -> int:
+        """The version of the instruction set that brought one of those chips."""
+
+    @abstractmethod
+    def observe(self, models: Mapping[Model, Sequence[Probe]], extent: Extent) -> list[Observations | None]:
+        """What the toolchain does with each op, if that is known. Each model comes with the reference's probes."""
+
+    @abstractmethod
     def probe(self, model: Model, config: Config) -> Probe | None:
         """What the toolchain does with one configuration, if that is known."""
 
-    @abstractmethod
-    def spelled(self, model: Model, probes: Sequence[Probe]) -> Sequence[Probe]:
-        """The probes, each with its spelling where that is known."""
+    def spelled(self, probes: Mapping[Model, Sequence[Probe]]) -> list[Sequence[Probe]]:
+        """The probes, each with its custom assembly where that is known."""
+        return list(probes.values())
 
     @abstractmethod
     def parse(self, text: str) -> Parsed:
         """The ops in a user's MLIR file."""
 
-    @abstractmethod
-    def vouch(self) -> None:
-        """Raise unless each tool that has failed on a probe still works."""
-
-    @abstractmethod
-    def observe(self, model: Model, extent: Extent) -> tuple[Observations | None, Replay | None]:
-        """What the toolchain does with an op, if that is known; and a way to replay a probe, if there is one."""
+    def vouch(self) -> None:  # noqa: B027
+        """Raise unless each tool that has crashed on a probe still works."""

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from formal.records.record import RecordedFinding
+from formal.records.schema import RecordedFinding
 from formal.results.report import Llvm
 
 

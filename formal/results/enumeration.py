@@ -8,6 +8,7 @@ from msgspec import Struct
 from formal.facts import Value
 from formal.lang.model import Model
 from formal.logic.listing import Listing
+from formal.writer import Frame
 
 
 class Row(Struct, frozen=True):
@@ -21,6 +22,7 @@ class Enumeration:
 
     model: Model
     listing: Listing
+    frame: Frame
 
     def __iter__(self) -> Iterator[Row]:
         named, lowers_to = self.model.space.named, self.model.lowers_to

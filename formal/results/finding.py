@@ -1,11 +1,13 @@
 """A finding: one thing to fix."""
 
+import re
+from functools import cache
+from hashlib import blake2b
 from typing import get_args
 
 from msgspec import Struct
 
-from formal.checks.target_floors import UNCHECKED
-from formal.facts import Kind, Value
+from formal.facts import Kind, StageName, Value
 
 # Worst first.
 SEVERITY: dict[Kind, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
@@ -22,6 +24,17 @@ MEANINGS: dict[Kind, str] = {
     "unreachable-intrinsic": "no configuration of the op reaches a table entry",
     "inconsistent-model": "a proved theorem about the model is refuted",
 }
+
+
+@cache
+def finding_id(op: str, group: str) -> str:
+    """A name that is safe in a URL or a file name. A long one is cut, and ends in a digest of the whole."""
+    slug = re.sub(r"[^A-Za-z0-9_+/]+", "-", group).strip("-")
+    kind, _, rest = slug.partition("/")
+    rest = rest.replace("/", "-")
+    if len(rest) > 60:
+        rest = f"{rest[:52].rstrip('-')}-{blake2b(group.encode(), digest_size=3).hexdigest()}"
+    return "/".join(filter(None, (op, kind, rest)))
 
 
 def model_of(finding_id: str) -> str:
@@ -65,20 +78,23 @@ class Finding(Struct, frozen=True):
     location: str = ""
     # `where` was fitted to a sample, so it says where the fault was seen and not where it is.
     seen_on: bool = False
+    # The rules that its configurations break, and the stage that fails on them.
+    rules: tuple[str, ...] = ()
+    stage: StageName | None = None
+    # For a fault on another target than the op's own: that target, and the minimum target that it falls short of.
+    target: str = ""
+    minimum_target: str = ""
+    # All that is wrong is that nothing refuses a target without the instruction.
+    lacks_target_check: bool = False
 
     @property
     def model(self) -> str:
         return model_of(self.id)
 
     @property
-    def lacks_target_check(self) -> bool:
-        """Whether all that is wrong is that nothing refuses a target without the instruction."""
-        return self.id.endswith(f"/{UNCHECKED}")
-
-    @property
     def known_where(self) -> str:
-        """Where it counts as known, once listed. A verifier's crash is probed sparingly, so only its rules count."""
-        return self.where.partition(" and ")[0] if "/verifier-crash/" in self.id else self.where
+        """Where a baseline accepts it. Of a condition that is fitted to a sample, only the broken rules count."""
+        return self.where if not self.seen_on else f"broken == {'+'.join(self.rules)}" if self.rules else "true"
 
     @property
     def order(self) -> tuple[bool, int, str, str, bool]:

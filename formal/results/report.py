@@ -26,6 +26,15 @@ class TheoremResult(Struct, frozen=True, omit_defaults=True):
 class Intrinsics(Struct, frozen=True):
     reached: tuple[str, ...] = ()
     unreached: tuple[str, ...] = ()
+    # What legal configurations map to and the table lacks, each with how many of them do.
+    lacking: dict[str, int] = {}
+
+
+class Drift(Struct, frozen=True):
+    """An ordinary change of upstream's. `op` is a dialect where it concerns no one op."""
+
+    op: str
+    what: str
 
 
 class OpReport(Struct, frozen=True):
@@ -43,7 +52,7 @@ class OpReport(Struct, frozen=True):
     beyond_target: bool = False
     # Legal configurations that the release rejects and need not take.
     unsupported: int = 0
-    # Configurations left out because many like them had already crashed or failed.
+    # Configurations that were skipped because many like them had already crashed or failed.
     avoided: int = 0
     # Why stages did not run.
     skipped: tuple[str, ...] = ()
@@ -57,6 +66,12 @@ class Report(Struct, frozen=True):
     findings: tuple[Finding, ...]
     # The ids of the baseline's entries that no longer cover a finding.
     stale: tuple[str, ...] = ()
+    reference: Llvm | None = None
+    drift: tuple[Drift, ...] = ()
+    # The ids of the reference's findings that were not found again.
+    fixed: tuple[str, ...] = ()
+    # For each of the user's patterns of which no op was really checked, why not.
+    unchecked: tuple[str, ...] = ()
 
     @property
     def skipped(self) -> list[str]:
@@ -64,10 +79,14 @@ class Report(Struct, frozen=True):
 
     @property
     def undecided(self) -> list[str]:
-        return [f"{op.op} {t.name}: {t.reason}" for op in self.ops for t in op.theorems if t.status == "unknown"]
+        """Why there is no verdict."""
+        unknown = (f"{op.op} {t.name}: {t.reason}" for op in self.ops for t in op.theorems if t.status == "unknown")
+        return [*unknown, *self.unchecked]
 
     def exit_status(self, strict: bool = False, ci: bool = False) -> int:
-        """0: no new finding; 1: a new finding, or with `strict` any; 2: no verdict."""
+        """0: no new finding; 1: a new finding, or with `strict` any finding or drift; 2: no verdict."""
         if self.undecided or (self.skipped and (strict or ci)):
             return 2
-        return int(any(strict or not finding.known for finding in self.findings))
+        if any(strict or not finding.known for finding in self.findings) or (strict and self.drift):
+            return 1
+        return 2 if strict and any(op.unchecked for op in self.ops) else 0

@@ -36,6 +36,11 @@ def release_number(choice: int | str | Path) -> int | None:
     return int(str(choice)) if is_number else None
 
 
+def record_named(choice: int | str | Path) -> Record:
+    """A release number stands for its shipped record."""
+    return Record(Path(str(choice))) if (number := release_number(choice)) is None else shipped_record(number)
+
+
 def newest_record() -> Record:
     return shipped_record(max(shipped_releases()))
 
@@ -54,8 +59,7 @@ def open_source(selection: Selection, progress: Callable[[int], None] = lambda c
     if selection.source is not None and selection.record is not None:
         raise UsageError("--source needs a live toolchain, not --record")
     if selection.record is not None:
-        number = release_number(selection.record)
-        yield Record(Path(str(selection.record))) if number is None else shipped_record(number)
+        yield record_named(selection.record)
         return
     installation = _installation(selection)
     if installation is None and selection.dialects:
@@ -64,15 +68,14 @@ def open_source(selection: Selection, progress: Callable[[int], None] = lambda c
         yield newest_record()
         return
     from formal.sources.live import Live
-    from formal.sources.own_dialect import added, read_own_dialect
+    from formal.sources.own_dialect import backends_of, read_own_dialect
     from formal.toolchain.staleness import require_same_release
 
     own = [read_own_dialect(Path(path), installation) for path in selection.dialects]
     installation = replace(installation, includes=(*installation.includes, *(i for d in own for i in d.includes)))
-    with added(own), closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
-        source = Live(installation, runner, progress)
+    with closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
+        source = Live(installation, runner, progress, backends_of(own))
         require_same_release(source.tools)
-        source.own_dialects = tuple(dialect.name for dialect in own)
         yield source
 
 

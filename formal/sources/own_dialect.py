@@ -3,17 +3,16 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from formal.backends import DIALECT_FILES, PIPELINES
+from formal.backends import Backends
 from formal.backends.base import Pipeline
-from formal.backends.own import ENDS, TARGET, own_pipeline
+from formal.backends.own import END_WITH_TARGET, ENDS, TARGET, own_pipeline
 from formal.errors import UsageError, did_you_mean
 from formal.toml_file import TomlFile
 from formal.toolchain.locate import Installation
@@ -60,8 +59,8 @@ def read_own_dialect(path: Path, installation: Installation) -> OwnDialect:
         raise file.mistake("ends_in", f"ends_in is one of {', '.join(ENDS)}, not {end}")
     if not passes or not all(word.startswith("-") for word in passes):
         raise file.mistake("pipeline", 'pipeline lists the options of the opt tool, such as ["--convert-x-to-llvm"]')
-    if end != "amdgcn" and any(TARGET in word for word in passes):
-        raise file.mistake("pipeline", f'{TARGET} needs ends_in = "amdgcn"')
+    if end != END_WITH_TARGET and any(TARGET in word for word in passes):
+        raise file.mistake("pipeline", f'{TARGET} needs ends_in = "{END_WITH_TARGET}"')
     return OwnDialect(name, found, includes, own_pipeline(tool, passes, end))
 
 
@@ -90,16 +89,5 @@ def _program(name: str, installation: Installation) -> str | None:
     return (found := shutil.which(name)) and str(Path(found).absolute())
 
 
-@contextmanager
-def added(dialects: Sequence[OwnDialect]) -> Iterator[None]:
-    """Inside the block the dialects are known by name, in place of any shipped ones that have those names."""
-    pipelines, files = dict(PIPELINES), dict(DIALECT_FILES)
-    PIPELINES.update({dialect.name: dialect.pipeline for dialect in dialects})
-    DIALECT_FILES.update({dialect.name: (str(dialect.td),) for dialect in dialects})
-    try:
-        yield
-    finally:
-        for name in {dialect.name for dialect in dialects}:
-            del PIPELINES[name], DIALECT_FILES[name]
-        PIPELINES.update(pipelines)
-        DIALECT_FILES.update(files)
+def backends_of(dialects: Sequence[OwnDialect]) -> Backends:
+    return Backends({d.name: d.pipeline for d in dialects}, {d.name: (str(d.td),) for d in dialects})

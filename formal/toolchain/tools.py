@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,20 +22,6 @@ _OUTSIDE_TOOLS: dict[str, Callable[[str, Installation], Path | None]] = {
 # No working tool needs longer to print its version.
 _GREETING_TIMEOUT = 15.0
 _TRIES = 4
-
-
-def may_be_chance(done: Completed) -> bool:
-    """`llc` aborts to say that it has no instruction. Any other crash or hang may be the machine's fault."""
-    return done.crashed and "Cannot select" not in done.stderr
-
-
-def repeated(attempt: Callable[[], Completed]) -> Completed:
-    """The first attempt that does not crash, or else the last. A hang takes too long to repeat."""
-    for _ in range(_TRIES):
-        done = attempt()
-        if done.hung or not may_be_chance(done):
-            break
-    return done
 
 
 class Once:
@@ -68,8 +55,16 @@ class Toolchain:
         return self.once(("path", tool), lambda: locate(tool, self.installation))
 
     def run(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
-        """A run whose crash, if it ends in one, has repeated."""
-        return repeated(lambda: self.attempt(tool, arguments, text))
+        """The first run that does not crash, or else the last. A hang takes too long to repeat."""
+        for _ in range(_TRIES):
+            done = self.attempt(tool, arguments, text)
+            if done.hung or not done.crashed:
+                break
+        return done
+
+    def require(self, tool: str, arguments: Sequence[str], text: str | bytes, task: str) -> None:
+        if (done := self.run(tool, arguments, text)).status != 0:
+            raise self.broken(tool, task, done)
 
     def attempt(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
         """A single run, for a caller that looks into a crash by itself."""
@@ -78,10 +73,10 @@ class Toolchain:
             raise ToolError(f"there is no {tool} in {self.installation.directory}")
         return self.runner.run(path, arguments, text)
 
-    def vouch(self, tool: str, key: Hashable, check: Callable[[], None]) -> None:
+    def vouch(self, tool: str, check: Callable[[], None]) -> None:
         """A tool that fails on anything must not pass for a finding. `check` raises if it fails on a trivial input."""
         self._vouchers[tool] = check
-        self.once(("works", tool, key), check)
+        self.once(("works", tool), check)
 
     def vouch_again(self) -> None:
         """Check each tool that has failed so far, since it may have stopped working half-way."""
@@ -93,13 +88,18 @@ class Toolchain:
 
     @property
     def version(self) -> str:
-        return self.once("version", self._version)
+        return self._greeting[1]
 
-    def _version(self) -> str:
+    @property
+    def has_assertions(self) -> bool:
+        return "with assertions" in self._greeting.string
+
+    @cached_property
+    def _greeting(self) -> re.Match[str]:
         patience, self.runner.timeout = self.runner.timeout, min(self.runner.timeout, _GREETING_TIMEOUT)
         done = self.run("mlir-opt", ["--version"])
         self.runner.timeout = patience
         match = re.search(r"LLVM version (\d+\.\d+\S*)", done.stdout)
         if match is None or done.status != 0:
             raise self.broken("mlir-opt", "print its version", done)
-        return match[1]
+        return match

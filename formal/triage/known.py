@@ -1,105 +1,207 @@
-"""The findings of stock releases. They are shown, and do not fail a run. They never feed the search."""
+"""Which faults are known: those that the reference has too, and those that a baseline lists.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+Neither feeds the search. What was never run in the reference says nothing of a fault's extent.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import get_args
 
 import msgspec
 
-import formal.proofs
+from formal.checks import OBSERVED
+from formal.checks.behaviour import Behaviour
+from formal.checks.specification import Specification
 from formal.checks.theorem import Fault
+from formal.checks.verifier_sound import group_of
 from formal.errors import UsageError
-from formal.facts import Kind
+from formal.facts import Kind, Probe, StageName, Target
+from formal.generate.flaky import Alike
+from formal.ir.llvm_ir import without_overloads
 from formal.lang.model import Model
 from formal.logic.evaluate import predicate
 from formal.logic.terms import Config
 from formal.logic.where import names_broken_rules
+from formal.records.reference import RecordedOp
+from formal.results.finding import finding_id
 
-SHIPPED = Path(formal.proofs.__file__).parent / "known.json"
+_STAGES = get_args(StageName)
 
 
 class Known(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An entry of a baseline."""
+
     id: str
     op: str
     kind: Kind
     where: str
-    releases: tuple[int, ...] = ()
-    upstream: int | None = None
     intrinsics: tuple[str, ...] = ()
-    # If it has any, a fault with another symptom is new.
-    symptoms: tuple[str, ...] = ()
-    # For an entry of a baseline: why it is accepted, and `file:line` of its condition.
+    # Why it is accepted, and `file:line` of its condition.
     reason: str = ""
     place: str = ""
     # A condition that was fitted to a sample. Unlike `where`, it decides nothing by itself.
     seen_on: str = ""
 
 
-class KnownFile(msgspec.Struct, frozen=True):
-    releases: tuple[int, ...]
-    findings: tuple[Known, ...]
+class Comparison:
+    """The faults of one op, beside what a record has of it."""
 
+    def __init__(self, recorded: RecordedOp, spec: Specification, seen: Behaviour | None) -> None:
+        self.recorded, self._spec, self._seen, self._model = recorded, spec, seen, spec.model
+        # The recorded findings that live on, under their own id or another.
+        self.matched: set[str] = set()
 
-@cache
-def shipped() -> KnownFile:
-    return msgspec.json.decode(SHIPPED.read_bytes(), type=KnownFile)
+    def lists(self, fault: Fault) -> bool:
+        """Whether the record has the finding. Missing checks that it has one by one are missing together too."""
+        findings = self.recorded.findings
+        if finding_id(self._model.key, fault.group) in findings:
+            return True
+        unchecked = {rule for finding in findings.values() for rule in finding.unchecked_rules}
+        return bool(fault.rules and fault.probe and fault.probe.verdict == "accepted") and unchecked >= set(fault.rules)
 
-
-@dataclass(frozen=True)
-class KnownFindings:
-    entries: Sequence[Known] = ()
-
-    @staticmethod
-    def of_release(release: int) -> "KnownFindings":
-        """A release that is not shipped takes the findings of the nearest ones on each side."""
-        stock = shipped()
-        below = [max(numbers)] if (numbers := [n for n in stock.releases if n <= release]) else []
-        above = [min(numbers)] if (numbers := [n for n in stock.releases if n >= release]) else []
-        return KnownFindings([entry for entry in stock.findings if {*below, *above} & set(entry.releases)])
-
-    def recogniser(self, model: Model) -> Callable[[str, Fault], Known | None]:
-        """A function from a fault and its finding's id to the entry that covers it."""
-        entries = [(entry, _inside(model, entry)) for entry in self.entries if entry.id.startswith(f"{model.key}/")]
-
-        def recognise(finding_id: str, fault: Fault) -> Known | None:
-            for entry, inside in entries:
-                if fault.entry:
-                    covered = fault.entry in entry.intrinsics
-                elif fault.probe:
-                    covered = _same_fault(entry, finding_id, fault) and inside(fault.probe.config)
-                else:
-                    covered = entry.id == finding_id
-                if covered:
-                    return entry
+    def has(self, theorem: str, fault: Fault, is_listed: bool) -> bool | None:
+        """Whether the record has this fault on this configuration and target; None if it does not say."""
+        if fault.entry:
+            return is_listed and fault.entry not in self._emitted
+        if fault.probe is None or fault.is_general or fault.kind == "inconsistent-model":
+            return is_listed
+        if (before := self.recorded.probes.get(fault.probe.config)) is None:
             return None
+        if is_listed and _same_results(before, fault.probe, fault):
+            return True
+        target = fault.target
+        same = [f for name, f in self._faults.get((before.config, target), ()) if _is_same(name, f, theorem, fault)]
+        self.matched.update(finding_id(self._model.key, earlier.group) for earlier in same)
+        if same or (fault.failure and fault.failure.assertion and before.failure and not target):
+            return True
+        return False if self._would_have_shown(before, fault) else None
 
-        return recognise
+    @cached_property
+    def _emitted(self) -> set[str]:
+        return {without_overloads(p.trace.instruction) for p in self.recorded.observations.probes if p.trace}
+
+    @cached_property
+    def _before(self) -> Behaviour:
+        assert self._seen is not None
+        table = (
+            {entry.name: entry for entry in self.recorded.record.table(self._model.pipeline)}
+            if self._model.tabled
+            else {}
+        )
+        return Behaviour(replace(self._spec, table=table), self._seen.pipeline, self.recorded.observations)
+
+    @cached_property
+    def _faults(self) -> Mapping[tuple[Config, Target | None], list[tuple[str, Fault]]]:
+        """Those that the record lists, and those in which a tool fails, whatever the model says."""
+        faults = defaultdict(list)
+        for theorem in OBSERVED:
+            for fault in theorem.counterexamples(self._before) if theorem.is_about(self._model, self._before) else ():
+                fails = fault.failure and fault.failure.kind != "legal-rejected"
+                if fault.probe and fault.kind != "inconsistent-model" and (fails or self.lists(fault)):
+                    faults[fault.probe.config, fault.target].append((theorem.name, fault))
+        return faults
+
+    def _would_have_shown(self, before: Probe, fault: Fault) -> bool:
+        """Whether the record got as far with the configuration, with no other fault in the way."""
+        if fault.trial:
+            return any(trial.target == fault.trial.target and trial.selection for trial in before.trials)
+        stage = fault.failure.stage if fault.failure else "verify" if fault.rules else "translate"
+        if before.refusal:
+            is_masked = before.verdict == "crashed" or (before.config, None) in self._faults
+            if fault.rules and stage == "verify" and fault.kind == "crash":
+                # A wild read does not always crash.
+                crashed = (probe.config for probe in self.recorded.observations.probes if probe.verdict == "crashed")
+                return not Alike.of(self._model, before.config).among(crashed)
+            if stage == "verify" and fault.failure:
+                return True
+            return not (is_masked or before.message in self._before.refusals_of_legal)
+        if stage in ("verify", "print"):
+            return (
+                before.round_trip is not None
+                if stage == "print"
+                else not fault.rules or bool(fault.failure or before.trace)
+            )
+        if (
+            before.trace is None
+            or before.trace.unfinished
+            or (before.trace.skipped and stage in ("select", "assemble"))
+        ):
+            return False
+        stopped = before.trace.failure
+        if stopped and fault.kind == "wrong-output" and not fault.failure and fault.probe and fault.probe.trace:
+            # Wrong output is refused only if the assembler runs.
+            emitted = [(trace.instruction, trace.operands) for trace in (before.trace, fault.probe.trace)]
+            return bool(before.trace.instruction) and emitted[0] != emitted[1]
+        return stopped is None or _STAGES.index(stopped.stage) >= _STAGES.index(stage) or fault.kind == "crash"
 
 
-def _same_fault(entry: Known, finding_id: str, fault: Fault) -> bool:
-    if entry.symptoms and fault.symptom and fault.symptom not in entry.symptoms:
-        return False
-    if entry.id == finding_id:
+def _same_results(before: Probe, now: Probe, fault: Fault) -> bool:
+    """A quick test, which spares a build that is like its reference a second judging."""
+    if fault.trial or (fault.failure and fault.failure.stage == "print"):
+        return fault.trial in before.trials if fault.trial else before.round_trip == now.round_trip
+    ends = [
+        (p.verdict, p.refusal, p.trace and (p.trace.failure, p.trace.instruction, p.trace.operands, p.trace.assembly))
+        for p in (before, now)
+    ]
+    return ends[0] == ends[1]
+
+
+def _is_same(their_theorem: str, theirs: Fault, theorem: str, fault: Fault) -> bool:
+    """Diagnostics get reworded, and an assertion stops a fault earlier. Of a missing check, only a crash is worse."""
+    if fault.failure and fault.failure.assertion:
         return True
-    # A fault at another target must not cover one at the op's own, nor the reverse.
-    if fault.trial or "/target/" in entry.id:
-        return False
-    # A hole is one fault whatever happens after it, and each wrong output is a fault of its own.
-    if names_broken_rules(entry.where) or entry.kind == "wrong-output":
-        return False
-    # Diagnostics get reworded. Wrong output is refused only if the assembler runs.
-    unassembled = fault.kind == "wrong-output" and bool(fault.probe and fault.probe.trace and fault.probe.trace.skipped)
-    return entry.kind == fault.kind or (unassembled and entry.kind in ("illegal-ptx", "illegal-spirv"))
+    if fault.rules or theirs.rules:
+        was_compiled = (
+            theirs.failure or (theirs.probe and theirs.probe.trace) or (fault.probe and not fault.probe.trace)
+        )
+        return their_theorem == theorem and (fault.kind != "crash" or theirs.kind == "crash" or not was_compiled)
+    if fault.failure and theirs.failure:
+        return (theirs.kind, theirs.failure.stage) == (fault.kind, fault.failure.stage) or theirs.failure.assertion
+    return (theirs.group, theirs.symptom) == (fault.group, fault.symptom)
 
 
-def _inside(model: Model, entry: Known) -> Callable[[Config], bool]:
+class BaselineEntries:
+    """Those of one op."""
+
+    def __init__(self, entries: Sequence[Known], model: Model, found: set[str]) -> None:
+        """`found` are the ids of the run's findings: an entry that has none of them may be one under other words."""
+        own = [entry for entry in entries if entry.id.startswith(f"{model.key}/")]
+        self._model, self._found = model, found
+        self._entries = [(e, _inside(model, e, e.where), _inside(model, e, e.seen_on or e.where)) for e in own]
+
+    def covering(self, fault: Fault, has_spread: bool) -> Known | None:
+        """`has_spread` if the reference ran the fault's configuration, and did not have it there."""
+        name = finding_id(self._model.key, fault.group)
+        for entry, inside, was_seen in self._entries:
+            if fault.entry or fault.probe is None:
+                covered = fault.entry in entry.intrinsics if fault.entry else entry.id == name
+            elif entry.id == name:
+                is_worse = fault.kind == "crash" != entry.kind and not (fault.failure and fault.failure.assertion)
+                covered = (
+                    not is_worse and inside(fault.probe.config) and (was_seen(fault.probe.config) or not has_spread)
+                )
+            else:
+                covered = (
+                    entry.id not in self._found and self._is_renamed(entry, fault) and was_seen(fault.probe.config)
+                )
+            if covered:
+                return entry
+        return None
+
+    def _is_renamed(self, entry: Known, fault: Fault) -> bool:
+        """A diagnostic was reworded, an assertion stops the fault earlier, or the op has gained a model."""
+        key, failure = self._model.key, fault.failure
+        if failure is None or bool(fault.trial) != entry.id.startswith(f"{key}/target/"):
+            return False
+        if fault.rules and not names_broken_rules(entry.where):
+            return entry.id == finding_id(key, group_of(failure, types_are_open=True))
+        return failure.assertion or (entry.kind == fault.kind != "wrong-output" and not fault.rules)
+
+
+def _inside(model: Model, entry: Known, condition: str) -> Callable[[Config], bool]:
     try:
-        term = model.where(entry.where, any_value=True)
+        return predicate(model.space.fields, model.where(condition, any_value=True))
     except UsageError as error:
-        if entry.place:
-            raise UsageError(f"{entry.place}: {error}") from error
-        # The entry is about fields or rules that this model does not have.
-        return lambda config: False
-    holds, broken = predicate(model.space.fields, term), model.broken
-    return holds if names_broken_rules(entry.where) else lambda config: holds(config) and not broken(config)
+        raise UsageError(f"{entry.place}: {error}") from error

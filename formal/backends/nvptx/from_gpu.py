@@ -4,56 +4,40 @@ The pass converts only what is in a `gpu.module`, and translation passes over th
 function into one for the pass, and takes it out again.
 """
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from formal.backends.llvm_stages import Passes, Translate
-from formal.backends.nvptx import Nvptx
-from formal.execute.stages import Stage, split_units
-from formal.facts import Failure
-from formal.toolchain.process import Completed
-from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Writer
+from formal.backends.llvm_stages import Translate
+from formal.backends.nvptx.pipeline import Nvptx
+from formal.execute.mlir import MlirStage
+from formal.execute.stages import Result, Stage
+from formal.facts import OpDefinition, Target
+from formal.ir.units import SEPARATOR, Unit
+from formal.toolchain.tools import Toolchain
+from formal.writer import BUILTIN_FUNCTION
 
 _ENCLOSE = r"s/^func.func (@[^(]+)/gpu.module \1 { &/; s/[}]$/} }/"
 # The pass also adds a C wrapper for each function.
 _RELEASE = r"/gpu.module/d; /^  [}]/d; /func @_mlir_ciface/,/^    [}]/d; s/^  //"
 
 
-def _units(opening: str, closing: str) -> re.Pattern[str]:
-    return re.compile(rf"^{opening} @{FUNCTION}(\d+)\b(?s:.*?){closing}\n", re.MULTILINE)
-
-
 @dataclass(frozen=True)
 class Edit(Stage):
-    """`sed`, after which each probe is a match of `units`."""
+    name = "lower"
 
-    units: re.Pattern[str]
-
-    def read(self, done: Completed, given: Module) -> Module:
-        return split_units(done.stdout, self.units)
-
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        return {}
-
-
-@dataclass(frozen=True)
-class ModulePasses(Passes):
-    """Passes over a `gpu.module` for each probe."""
-
-    def read(self, done: Completed, given: Module) -> Module:
-        return split_units(done.stdout, _units(r"  gpu\.module", r"^  \}"))
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        done = tools.attempt(self.tool, self.arguments, SEPARATOR.join(unit.text for unit in units))
+        if done.status != 0:
+            return self.unexplained(tools, done, units)
+        edited = (unit._replace(text=text) for unit, text in zip(units, done.stdout.split(SEPARATOR), strict=False))
+        return self.passed(tools, done, dict(enumerate(edited)), len(units))
 
 
 @dataclass(frozen=True)
 class GpuNvvm(Nvptx):
-    def lowering(self, writer: Writer, target: str) -> list[Stage]:
-        op = writer.model.definition.name
-        return [
-            Edit("sed", ("-E", _ENCLOSE), _units(r"gpu\.module", r"\} \}")),
-            ModulePasses("mlir-opt", self.passes, op, must_remove=True),
-            Edit("sed", ("-E", _RELEASE), _units(r"  llvm\.func", r"^  \}")),
-            Translate("mlir-translate", ("--mlir-to-llvmir",), op),
-        ]
+    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        passes = MlirStage("mlir-opt", self.passes)
+        return Edit("sed", ("-E", _ENCLOSE)), passes, Edit("sed", ("-E", _RELEASE)), Translate()
 
 
 PIPELINES = {"gpu-nvvm": GpuNvvm(BUILTIN_FUNCTION, ("--convert-gpu-to-nvvm", "--reconcile-unrealized-casts"))}

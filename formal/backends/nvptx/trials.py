@@ -1,176 +1,212 @@
-"""Asks the dialect's target check, `llc` and `ptxas` about one target after another."""
+"""Asks the dialect's target check, `llc` and `ptxas` about one configuration of each class, target by target.
+
+A minimum target is the model's if it states one. Else it is the oldest GPU for which `ptxas` takes the instruction,
+with the oldest PTX that both tools take. Code is compiled for each PTX version, and only its GPU is ever relabelled.
+"""
 
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from textwrap import indent
 
-from formal.backends.nvptx import Nvptx, Target
-from formal.backends.nvptx import targets as ladder
-from formal.execute.diagnostics import MLIR_ERROR, crash, mlir_errors, unit_at_line
-from formal.execute.stages import Stage, shell_command
-from formal.facts import Failure, Place, Reply, Trial
+from formal.backends.nvptx.ptxas import Requirements, relabelled
+from formal.backends.nvptx.targets import OLDEST, Targets, has, is_specific, number
+from formal.execute.mlir import MlirStage, Verify
+from formal.execute.scheduler import Job, Passage, gather
+from formal.execute.stages import Result, Stage, shell_command
+from formal.facts import Failure, Place, Probe, Reply, Target, Trial
+from formal.ir.units import Unit
 from formal.logic.terms import Config
-from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
-from formal.writer import Module, Writer
+from formal.writer import Writer
 
-_HEADER = re.compile(r"^\.version .*\n\.target .*\n\.address_size .*\n", re.MULTILINE)
-_REQUIREMENT = re.compile(r", line (\d+); error .*?(?:\.target sm_(\d+) or|\.version (\d)\.(\d) or|$)", re.MULTILINE)
+# Each class, and each failure at a minimum target, costs several processes.
+_MOST_STATED_CLASSES, _MOST_OBSERVED_CLASSES, _MOST_FAILURES = 16, 3, 3
+_PARAMETERS = re.compile(r"^\t(?:ld|st)\.param.*\n", re.MULTILINE)
+_NEEDS_GPU = re.compile(r"\.target sm_(\d+) or")
+_NEEDS_VERSION = re.compile(r".*\.version (\d+)\.(\d) or.*")
+_FATAL = "LLVM ERROR: "
+_FEATURE = re.compile(r"Feature '(\.\w+)' requires PTX")
 
 
 def for_target(function: str, target: Target) -> str:
     """The function in a `gpu.module`, whose verifier runs the dialect's target check."""
-    attribute = f'#nvvm.target<chip = "{target.sm}", features = "+{target.ptx}">'
-    return f"gpu.module @{target.sm}_{target.ptx} [{attribute}] {{\n{indent(function, '  ')}}}\n"
+    attribute = f'#nvvm.target<chip = "{target.chip}", features = "+ptx{target.version}">'
+    return f"gpu.module @{target.chip}_ptx{target.version} [{attribute}] {{\n{indent(function, '  ')}}}\n"
 
 
-def input_file(function: str, trial: Trial) -> str:
-    """Translation passes over a `gpu.module`, so the function is there twice: to be checked, and to be compiled."""
-    return (for_target(function, Target.parse(trial.target)) if trial.check else "") + function
+class TargetCheck(Verify):
+    """A pipeline's first tool, of which only the errors count: LLVM 21 prints the check's, and exits 0."""
+
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        return self.in_parts(tools, units, "-o", "/dev/null")
 
 
-class Bench:
-    """Runs one op. A tool that fails here has already been seen to work, on the op's own probes."""
+@dataclass
+class _Case:
+    """One configuration, and what is known of it so far."""
 
-    def __init__(self, tools: Toolchain, pipeline: Nvptx, writer: Writer) -> None:
-        self._tools, self._pipeline, self._writer = tools, pipeline, writer
-        self._lowering = pipeline.lowering(writer, "")
-        self._done: dict[tuple[Stage, str], Completed] = {}
+    config: Config
+    ir: Unit
+    # Its code for the newest PTX, and each PTX version that `ptxas` says the instruction needs, with those words.
+    code: Unit
+    needs: dict[int, str] = field(default_factory=dict)
+    gpu_needed: int = 0
+    # Why `ptxas` refuses that code for each GPU, if it does.
+    on_gpu: dict[str, Failure | None] = field(default_factory=dict)
+    compiled: dict[Target, Passage] = field(default_factory=dict)
 
-    def knows(self, target: Target) -> bool:
-        """Whether both `llc` and `ptxas` have the target."""
-        return not self._pipeline.backend(self._tools, ladder.spell(target), False)[1]
 
-    def lowered(self, configs: Sequence[Config]) -> Module | None:
-        return self._through(self._lowering, self._writer.module(dict(enumerate(configs))))
+class Trials:
+    def __init__(self, job: Job, writer: Writer, lowering: Sequence[Stage]) -> None:
+        self._job, self._writer, self._model, self._lowering = job, writer, writer.model, lowering
+        self._targets = Targets.of(job.tools)
 
-    def selected(self, ir: Module, target: Target) -> Module | None:
-        return self._through(self._backend(target)[:1], ir)
+    async def run(self, probes: Sequence[Probe], wanted: Sequence[Probe]) -> dict[Config, tuple[Trial, ...]]:
+        """`probes` are legal and differ in their instruction or their failure."""
+        working = [probe for probe in probes if not probe.failure]
+        failing = [probe for probe in probes if probe.failure and self._model.minimum_target(probe.config)]
+        chosen = {p.config: p for p in (*wanted, *working, *failing[:_MOST_FAILURES])}
+        cases = {case.config: case for case in await gather(map(self._case, chosen.values())) if case}
+        classes: dict[object, list[_Case]] = {}
+        for probe in working:
+            if case := cases.get(probe.config):
+                needs = probe.trace and probe.trace.target, max(case.needs, default=0), case.gpu_needed
+                classes.setdefault((self._model.targets(case.config), needs), []).append(case)
+        stated = any(self._model.minimum_target(probe.config) for probe in probes[:1])
+        groups = list(islice(classes.values(), _MOST_STATED_CLASSES if stated else _MOST_OBSERVED_CLASSES))
+        groups += [[cases[probe.config]] for probe in failing if probe.config in cases]
+        places: dict[Config, dict[Target, Place]] = {}
+        with_all_siblings = True
+        for case, minimum in await gather(map(self._representative, groups)):
+            places[case.config] = self._places(case, minimum, with_all_siblings)
+            with_all_siblings &= not is_specific(minimum.chip)
+        for probe in (probe for probe in wanted if probe.config in cases):
+            own = places.setdefault(probe.config, {})
+            own |= {trial.target: "other" for trial in probe.trials if trial.works and trial.target not in own}
+        found = await gather(self._trials(cases[config], own) for config, own in places.items())
+        return dict(zip(places, found, strict=True))
 
-    def unselected(self, ir: Module, target: Target) -> list[int]:
-        """The first probe for which `llc` has no instruction, if there is one."""
-        select = self._backend(target)[0]
-        return list(select.blame(self._run(select, ir.text), ir))
+    async def _case(self, probe: Probe) -> _Case | None:
+        """None for a configuration that no target compiles."""
+        [lowered] = await self._job.run_all(self._lowering, [self._writer.unit(probe.config)])
+        if lowered is None or lowered.failure or probe.trace is None or probe.trace.target is None:
+            return None
+        case = _Case(probe.config, lowered.outputs[-1], Unit(""))
+        own = Target(probe.trace.target.chip, self._targets.newest_version)
+        for home in filter(self._targets.knows, self._targets.capable if probe.failure else [own]):
+            if not (passage := await self._compiled(case, home)).failure:
+                case.code = passage.outputs[0]
+                break
+        else:
+            return None
+        # Without what passes the parameters, which a newer PTX may word in a way of its own.
+        bare = relabelled(case.code._replace(text=_PARAMETERS.sub("", case.code.text)), OLDEST)
+        assemble = self._targets.stages(OLDEST, False)[0][1]
+        [result] = await self._job.run(Requirements(assemble.tool, assemble.arguments), [bare])
+        said = result.failure.message if result.failure else ""
+        case.needs = {int(found[1] + found[2]): found[0] for found in _NEEDS_VERSION.finditer(said)}
+        case.gpu_needed = max(map(int, _NEEDS_GPU.findall(said)), default=0)
+        return case
 
-    def assembles(self, code: Module, target: Target) -> bool:
-        return self.knows(target) and self._assemble(code.text, target).status == 0
+    async def _compiled(self, case: _Case, target: Target) -> Passage:
+        if target not in case.compiled:
+            [passage] = await self._job.run_all(self._targets.stages(target, False)[0], [case.ir])
+            assert passage is not None
+            case.compiled[target] = passage
+        return case.compiled[target]
 
-    def demands(self, code: Module) -> dict[int, Target]:
-        """What `ptxas` says that each probe needs, when it is given the oldest target. A guess, to be tried."""
-        needs = dict.fromkeys(code.units, (ladder.OLDEST.number, 0))
-        locate = unit_at_line(code)
-        said = self._assemble(code.text, ladder.OLDEST).stderr if self.knows(ladder.OLDEST) else ""
-        for line, gpu, major, minor in _REQUIREMENT.findall(said):
-            if (index := locate(int(line))) is not None:
-                needs[index] = max(needs[index][0], int(gpu or 0)), max(needs[index][1], int(major + minor or 0))
-        return {index: ladder.at_least(f"sm_{gpu}", version) for index, (gpu, version) in needs.items()}
+    async def _survey(self, case: _Case) -> None:
+        targets = [Target(chip, self._targets.newest_version) for chip in self._targets.assembled]
+        asked = (self._job.run(self._targets.stages(t, False)[0][1], [relabelled(case.code, t)]) for t in targets)
+        case.on_gpu = {t.chip: result.failure for t, [result] in zip(targets, await gather(asked), strict=True)}
 
-    def least_assembled(self, code: Module, guess: Target, home: Target) -> Target:
-        """The least target for which `ptxas` takes the code, which it takes for `home`."""
-        if self.assembles(code, guess):
-            return guess
-        gpu, newest = home.sm, ladder.version_of(home)
-        gpus = [g for g in ladder.RUNGS if guess.number <= Target(g, "").number <= home.number]
-        if gpus and self.assembles(code, ladder.at_least(gpus[-1], newest)):
-            gpu = gpus[bisect_left(gpus[:-1], True, key=lambda g: self.assembles(code, ladder.at_least(g, newest)))]
-        elif self.assembles(code, ladder.at_least(ladder.SPECIFIC[0], newest)):
-            gpu = ladder.SPECIFIC[0]
-        least = ladder.at_least(gpu, ladder.version_of(guess))
-        return self._first_version(least, home, lambda target: self.assembles(code, target)) or home
+    async def _representative(self, members: Sequence[_Case]) -> tuple[_Case, Target]:
+        """The case that stands for a class, and its minimum target."""
+        case = members[0]
+        await self._survey(case)
+        if minimum := self._model.minimum_target(case.config):
+            return case, minimum
+        having = [chip for chip, refusal in case.on_gpu.items() if not refusal]
+        chip = min(having, key=lambda chip: (is_specific(chip), chip.endswith("f")), default=OLDEST.chip)
+        minimum = await self._oldest_version(case, self._targets.at_least(chip, max(case.needs, default=0)))
+        # `llc` may draw a line inside a class, and a member on the far side of it says more.
+        select = self._targets.stages(minimum, False)[0][:1]
+        for member, passage in zip(
+            members[1:], await self._job.run_all(select, [m.ir for m in members[1:]]), strict=True
+        ):
+            if passage and passage.failure and not (await self._compiled(case, minimum)).failure:
+                await self._survey(member)
+                return member, minimum
+        return case, minimum
 
-    def least_selected(self, ir: Module, floor: Target, home: Target) -> Target:
-        """The floor, with a later PTX version if only that keeps `llc` from it. `ptxas` is lax about some versions."""
-        return self._first_version(floor, home, lambda target: not self.unselected(ir, target)) or floor
+    async def _oldest_version(self, case: _Case, least: Target) -> Target:
+        """The first target from `least` on that both tools take, by bisection; `least` itself if there is none."""
+        later = [Target(least.chip, v) for v in self._targets.versions_for(least.chip) if v >= least.version] or [least]
+        if not (await self._compiled(case, later[0])).failure or (await self._compiled(case, later[-1])).failure:
+            return later[0]
+        while len(later) > 2:
+            middle = len(later) // 2
+            later = later[middle:] if (await self._compiled(case, later[middle])).failure else later[: middle + 1]
+        return later[-1]
 
-    def _first_version(self, least: Target, home: Target, works: Callable[[Target], bool]) -> Target | None:
-        """The first target that works, with the GPU of `least` and a version from its own up to that of `home`."""
-        if self.knows(least) and works(least):
-            return least
-        versions = [v for v in ladder.VERSIONS if ladder.version_of(least) < v <= ladder.version_of(home)]
-        later = [ladder.at_least(least.sm, version) for version in versions]
-        position = bisect_left(later, True, key=lambda target: self.knows(target) and works(target))
-        return later[position] if position < len(later) else None
+    def _places(self, case: _Case, minimum: Target, with_all_siblings: bool) -> dict[Target, Place]:
+        """Another GPU is tried if it is a specific one, or if the model and `ptxas` differ on it."""
+        targets, stated = self._targets, self._model.targets(case.config)
+        others: list[Target] = [*stated[1:]]
+        for chip, refusal in case.on_gpu.items():
+            target = Target(chip, targets.newest_version)
+            disputed = stated and any(has(target, one) for one in stated) == bool(refusal)
+            leads_family = with_all_siblings and chip.endswith("a") and number(chip) % 10 == 0
+            is_sibling = is_specific(minimum.chip) and is_specific(chip) and (leads_family or not refusal)
+            if (disputed or is_sibling) and all(chip != one.chip for one in (minimum, *stated)):
+                others.append(target)
+        older = [v for v in targets.versions_for(minimum.chip) if v < minimum.version] if targets.knows(minimum) else []
+        wanted: list[tuple[Target | None, Place]] = [
+            *((target, "other") for target in others),
+            # A refusal here tells a check that is too lax from none at all.
+            (OLDEST, "oldest"),
+            (minimum, "minimum"),
+            (targets.older_gpu(minimum), "older-gpu"),
+            (Target(minimum.chip, older[-1]) if older else None, "older-ptx"),
+        ]
+        return {target: place for target, place in wanted if target and targets.knows(target)}
 
-    def trials(self, config: Config, code: Module, places: Mapping[Target, Place]) -> tuple[Trial, ...]:
-        """The configuration on its own at each target. `code` is its assembly for a target that has it."""
-        function = self._writer.function(config)
-        checks, ir = self._checked(function, list(places))
-        if ir is None:
-            return ()
+    async def _trials(self, case: _Case, places: Mapping[Target, Place]) -> tuple[Trial, ...]:
+        known = [target for target in places if self._targets.knows(target)]
+        first, function = self._lowering[0], self._writer.function(case.config)
+        checks: list[Reply | None] = [None] * len(known)
+        if isinstance(first, MlirStage):
+            modules = [Unit(for_target(function, target)) for target in known]
+            results = await self._job.run(TargetCheck(first.tool, first.arguments), modules)
+            # Any other error means that the op cannot stand in a `gpu.module` at all, which says nothing of targets.
+            if all(
+                r.outcome == "passed" or (r.failure and t.chip in r.failure.message)
+                for r, t in zip(results, known, strict=True)
+            ):
+                checks = [Reply(shell_command([first] if r.failure else self._lowering), r.failure) for r in results]
+        replies = await gather(self._replies(case, target) for target in known if places[target] != "oldest")
         return tuple(
-            Trial(ladder.spell(t), place, checks.get(t), *(() if place == "oldest" else self._compiled(ir, code, t)))
-            for t, place in places.items()
+            Trial(target, places[target], check, *(() if places[target] == "oldest" else replies.pop(0)))
+            for target, check in zip(known, checks, strict=True)
         )
 
-    def _checked(self, function: str, targets: list[Target]) -> tuple[dict[Target, Reply], str | None]:
-        """The target check's replies, and the function's IR. Only a run with no error has accepted a target."""
-        waiting = dict(enumerate(targets)) if self._has_target_attribute else {}
-        replies: dict[Target, Reply] = {}
-        while True:
-            modules = Module({index: for_target(function, target) for index, target in waiting.items()}, "", function)
-            text = modules.text
-            for stage in self._lowering:
-                done = self._run(stage, text)
-                # LLVM 21 prints the check's error, and exits 0.
-                if done.status != 0 or MLIR_ERROR.search(done.stderr):
-                    break
-                text = done.stdout
-            else:
-                return replies | dict.fromkeys(waiting.values(), Reply(shell_command(self._lowering))), text
-            if not waiting:
-                return {}, None
-            errors = mlir_errors(done.stderr, modules) if stage is self._lowering[0] else {}
-            refused = {index: message for index, message in errors.items() if waiting[index].sm in message}
-            if not refused:
-                # The op cannot stand in a `gpu.module` at all, which says nothing of targets.
-                waiting, replies = {}, {}
-            for index, message in refused.items():
-                refusal = Failure("legal-rejected", message, f"error: {message}")
-                replies[waiting.pop(index)] = Reply(shell_command([stage]), refusal)
-
-    @cached_property
-    def _has_target_attribute(self) -> bool:
-        def ask() -> bool:
-            return self._tools.run("mlir-opt", [], for_target("", ladder.OLDEST)).status == 0
-
-        return self._tools.once("#nvvm.target", ask)
-
-    def _compiled(self, ir: str, code: Module, target: Target) -> tuple[Reply, Reply]:
-        select, assemble = self._backend(target)
-        selected = self._run(select, ir)
-        selection = Reply(shell_command([*self._lowering, select]), _refusal(select, selected))
-        assembled = self._assemble(code.text if selection.refusal else selected.stdout, target)
-        command = "" if selection.refusal else shell_command([*self._lowering, select, assemble])
-        return selection, Reply(command, _refusal(assemble, assembled))
-
-    def _assemble(self, code: str, target: Target) -> Completed:
-        return self._run(self._backend(target)[1], _HEADER.sub(target.header, code, count=1))
-
-    def _backend(self, target: Target) -> list[Stage]:
-        return self._pipeline.backend(self._tools, ladder.spell(target), False)[0]
-
-    def _through(self, stages: Sequence[Stage], module: Module) -> Module | None:
-        for stage in stages:
-            done = self._run(stage, module.text)
-            if done.status != 0 or (output := stage.read(done, module)).units.keys() != module.units.keys():
-                return None
-            module = output
-        return module
-
-    def _run(self, stage: Stage, text: str) -> Completed:
-        if (stage, text) not in self._done:
-            self._done[stage, text] = done = self._tools.run(stage.tool, stage.arguments, text)
-            if done.starved:
-                raise self._tools.broken(stage.tool, f"process {self._writer.model.name} for another target", done)
-        return self._done[stage, text]
-
-
-def _refusal(stage: Stage, done: Completed) -> Failure | None:
-    if done.status == 0:
-        return None
-    # A backend also says with a fatal error that the target lacks something.
-    fatal = re.search(r"LLVM ERROR: (.*)", done.stderr)
-    otherwise = Failure("cannot-select", fatal[1], fatal[0]) if fatal else crash(stage.tool, done)
-    return stage.blame(done, Module({0: ""})).get(0, otherwise)
+    async def _replies(self, case: _Case, target: Target) -> tuple[Reply, Reply | None]:
+        """Those of `llc` and of `ptxas`."""
+        stages, passage = self._targets.stages(target, False)[0], await self._compiled(case, target)
+        selecting, failure = shell_command([*self._lowering, stages[0]]), passage.failure
+        if failure and not passage.outputs:
+            # `llc` also says with a fatal error that the target lacks something.
+            if failure.output.startswith(_FATAL):
+                failure = Failure("cannot-select", failure.output.removeprefix(_FATAL), failure.output, failure.stage)
+            if not case.on_gpu:
+                await self._survey(case)
+            too_old = [words for version, words in case.needs.items() if version > target.version]
+            refusal = Failure("illegal-ptx", too_old[0], too_old[0], "assemble") if too_old else None
+            return Reply(selecting, failure), Reply("", case.on_gpu.get(target.chip) or refusal)
+        # `ptxas` may fill in a default that only a later PTX has. Its other releases take that code.
+        feature = _FEATURE.match(failure.message) if failure else None
+        if feature and feature[1] not in passage.outputs[0].text:
+            return Reply(selecting), None
+        return Reply(selecting), Reply(shell_command([*self._lowering, *stages]), failure)

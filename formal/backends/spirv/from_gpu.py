@@ -7,22 +7,23 @@ from functools import cache
 from itertools import takewhile
 from textwrap import indent
 
-from formal.backends.base import Pipeline
+from formal.backends.base import Depth, Pipeline, digest
 from formal.backends.filecheck import ANYTHING, literal, steps_to
-from formal.backends.llvm_stages import Passes
-from formal.backends.packs import PACKED_BATCH, functions_in, run_packed
-from formal.backends.spirv import Procedure, Spirv
-from formal.backends.spirv.stages import PerModule
+from formal.backends.spirv.packs import functions_in, run_packed
+from formal.backends.spirv.pipeline import Procedure, Spirv
+from formal.execute.mlir import MlirStage
+from formal.execute.scheduler import Job
 from formal.execute.stages import shell_command
-from formal.facts import Entry, Failure, Trace
+from formal.facts import Entry, Failure, Target, Trace
 from formal.ir.offsets import TRANSPOSED, Offsets
 from formal.ir.signature import Parameter
 from formal.ir.spirv_text import SpirvOp, operand_names, spirv_ops
+from formal.ir.units import FUNCTION, NAME, Unit
 from formal.lang.instructions import COMPUTED
 from formal.logic.terms import Config
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
-from formal.writer import BUILTIN_FUNCTION, FUNCTION, Module, Writer
+from formal.writer import BUILTIN_FUNCTION, Writer
 
 _CONSTANT = BUILTIN_FUNCTION.constant
 _ABI = "spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [32, 1, 1]>"
@@ -40,23 +41,14 @@ _IMMATERIAL = ("CSigned", "ResultSigned")
 
 
 @dataclass(frozen=True)
-class _Convert(PerModule):
+class _Convert(MlirStage):
     tool: str = "mlir-opt"
     arguments: tuple[str, ...] = ("--convert-gpu-to-spirv", "--mlir-print-op-generic")
-    op: str = ""
+    shares_a_module = False
 
-    def read(self, done: Completed, given: Module) -> Module:
-        return self.by_name(_LOWERED.findall(done.stdout))
-
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        return self._passes.blame(done, self.chunks(given))
-
-    def sift(self, tools: Toolchain, given: Module) -> dict[int, Failure | None]:
-        return self._passes.sift(tools, given)
-
-    @property
-    def _passes(self) -> Passes:
-        return Passes(self.tool, self.arguments, self.op, must_remove=False)
+    def read(self, done: Completed) -> dict[int, Unit]:
+        modules = ((text, re.search(rf"{FUNCTION}(\d+)", text)) for text in _LOWERED.findall(done.stdout))
+        return {int(name[1]): Unit(text.replace(name[0], FUNCTION)) for text, name in modules if name}
 
 
 class GpuToSpirv(Pipeline):
@@ -65,7 +57,6 @@ class GpuToSpirv(Pipeline):
     frame = Procedure("func.func", "func.return", _CONSTANT)
     table_name = Spirv.table_name
     one_probe_a_file = True
-    batch_size = PACKED_BATCH
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return Spirv().table(tools)
@@ -84,37 +75,38 @@ class GpuToSpirv(Pipeline):
         op = ANYTHING.join(map(literal, [f'"{_op_name(expected.instruction)}"', *words[len(constants) :]]))
         return [*(f"value = {constant} :" for constant in constants), op]
 
-    def follow(
-        self, tools: Toolchain, writer: Writer, configs: Sequence[Config], target: str, thorough: bool
+    async def compile(
+        self, job: Job, writer: Writer, configs: Sequence[Config], targets: Sequence[Target], depth: Depth
     ) -> list[Trace | None]:
-        stage = _Convert(op=writer.model.definition.name)
         traces: list[Trace | None] = [None] * len(configs)
-        command = shell_command([stage])
-        for index, output, failure in _converted(tools, writer, configs, share=not thorough):
+        command = shell_command([_Convert()])
+        for index, output, failure in await _converted(job, writer, configs, share=depth != "thorough"):
             ops = spirv_ops(output)
             traces[index] = Trace(
                 command=command,
                 failure=failure,
                 instruction=ops[-1].name if ops else "",
                 operands=operand_names([*_operands(output, ops, writer.parameters(configs[index]))] if ops else []),
-                line=ops[-1].line if ops and len(configs) == 1 else "",
+                line=ops[-1].line if ops and depth == "thorough" else "",
+                digest=digest(output) if ops and depth == "thorough" else "",
             )
         return traces
 
-    def steps(self, tools: Toolchain, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
-        outputs = {configs[index]: output for index, output, _ in _converted(tools, writer, configs, share=True)}
+    async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
+        outputs = {configs[index]: output for index, output, _ in await _converted(job, writer, configs, share=True)}
         return {c: steps_to(ops[-1].line, text) for c, text in outputs.items() if (ops := spirv_ops(text))}
 
 
-def _converted(
-    tools: Toolchain, writer: Writer, configs: Sequence[Config], share: bool
-) -> Iterator[tuple[int, str, Failure | None]]:
+async def _converted(
+    job: Job, writer: Writer, configs: Sequence[Config], share: bool
+) -> list[tuple[int, str, Failure | None]]:
     """Each configuration's position, and its lowered function or its failure."""
-    kernels, stages = Writer(writer.model, _KERNEL), [_Convert(op=writer.model.definition.name)]
-    functions = [kernels.function(config, f"{FUNCTION}{index}") for index, config in enumerate(configs)]
-    for pack, passage in run_packed(tools, stages, functions, _module, share):
-        lowered = functions_in(pack, "".join(passage.outputs))
-        yield from ((index, lowered.get(index, ""), passage.failure) for index in pack)
+    kernels = Writer(writer.model, _KERNEL)
+    functions, converted = [kernels.function(config, NAME) for config in configs], []
+    for pack, passage in await run_packed(job, [_Convert()], functions, _module, share):
+        lowered = functions_in(pack, "".join(unit.text for unit in passage.outputs))
+        converted += [(index, lowered.get(index, ""), passage.failure) for index in pack]
+    return converted
 
 
 def _module(kernel: str) -> str:

@@ -6,21 +6,21 @@ binary travels as Latin-1 text, one character a byte.
 
 import re
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from formal.errors import ToolError
-from formal.execute.diagnostics import mlir_errors
-from formal.execute.stages import Stage
+from formal.execute.mlir import MlirStage
+from formal.execute.stages import PASSED, Result, Stage, failed
 from formal.facts import Failure
 from formal.ir.spirv_binary import MAGIC
+from formal.ir.units import SEPARATOR, Unit
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
-from formal.writer import FUNCTION, SEPARATOR, Module
 
 BYTES = "latin-1"
-_NAME = re.compile(rf"{FUNCTION}(\d+)")
 _ERROR = re.compile(r"error: (.*)")
 _REFUSAL = re.compile(r"^error: (?:.*/(\d+)\.spv:|line )?(?:\d+: )? *(.*)", re.MULTILINE)
 
@@ -41,107 +41,79 @@ def empty_binary(*capabilities: int, extensions: tuple[str, ...] = ()) -> str:
 
 
 @dataclass(frozen=True)
-class PerModule(Stage):
-    """An MLIR tool that takes each probe as an input of its own."""
-
-    def run(self, tools: Toolchain, given: Module) -> Completed:
-        split = ["--split-input-file"] * (len(given.units) > 1)
-        return tools.attempt(self.tool, [*self.arguments, *split], self.input(given))
-
-    def input(self, given: Module) -> str | bytes:
-        return self.chunks(given).text
-
-    def errors(self, done: Completed, given: Module) -> dict[int, str]:
-        """The first error of each probe. One that has no location can be told only for a single probe."""
-        if done.crashed:
-            return {}
-        if len(given.units) == 1 and (error := _ERROR.search(done.stderr)):
-            return {min(given.units): error[1]}
-        return mlir_errors(done.stderr, self.chunks(given))
-
-    @staticmethod
-    def by_name(outputs: list[str]) -> Module:
-        return Module({int(name[1]): output for output in outputs if (name := _NAME.search(output))})
-
-    @staticmethod
-    def chunks(given: Module) -> Module:
-        first = next(iter(given.units))
-        return Module({i: unit if i == first else f"{SEPARATOR}{unit}" for i, unit in given.units.items()})
-
-
-@dataclass(frozen=True)
-class Serialize(PerModule):
+class Serialize(MlirStage):
     tool: str = "mlir-translate"
     arguments: tuple[str, ...] = ("--no-implicit-module", "--serialize-spirv")
+    name = "translate"
+    shares_a_module = False
+    trivial = Unit("spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {}\n")
 
-    def read(self, done: Completed, given: Module) -> Module:
+    def read(self, done: Completed) -> dict[int, Unit]:
         # Most releases put a newline between the binaries, none of which ends in one.
-        binaries = done.raw.split(MAGIC)[1:]
-        return self.by_name([(MAGIC + binary.rstrip(b"\n")).decode(BYTES) for binary in binaries])
+        binaries = (MAGIC + binary.rstrip(b"\n") for binary in done.raw.split(MAGIC)[1:])
+        return dict(enumerate(Unit(binary.decode(BYTES)) for binary in binaries))
 
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        return {
-            index: Failure("not-lowered", text.partition(": '")[0], f"error: {text}")
-            for index, text in self.errors(done, given).items()
-        }
+    def read_parts(self, done: Completed, said: Sequence[str]) -> dict[int, Unit]:
+        silent = [index for index, part in enumerate(said) if not _ERROR.search(part)]
+        binaries = self.read(done)
+        return dict(zip(silent, binaries.values(), strict=True)) if len(silent) == len(binaries) else {}
 
-    @property
-    def empty_input(self) -> str:
-        return "spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {}\n"
+    def answer(self, unit: Unit, output: Unit | None, stderr: str) -> Result | None:
+        if error := _ERROR.search(stderr):
+            return failed(Failure("not-lowered", error[1].partition(": '")[0], error[0], self.name))
+        return output and Result("passed", output)
+
+
+class _OnBinaries(Stage):
+    def require_working(self, tools: Toolchain) -> None:
+        tools.require(self.tool, self.arguments, empty_binary().encode(BYTES), "process an empty module")
 
 
 @dataclass(frozen=True)
-class Validate(Stage):
-    """`spirv-val`, which passes the binaries on as they are. It checks a folder in one process."""
+class Validate(_OnBinaries):
+    """`spirv-val`. It checks a folder in one process."""
 
     tool: str = "spirv-val"
     arguments: tuple[str, ...] = ("-",)
+    name = "assemble"
 
-    def run(self, tools: Toolchain, given: Module) -> Completed:
-        if len(given.units) == 1:
-            return tools.attempt(self.tool, self.arguments, given.text.encode(BYTES))
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        done = self.run(tools, [unit.text for unit in units])
+        results = dict.fromkeys(range(len(units)), PASSED)
+        refusals = {
+            int(n or 0): text.strip() for n, text in reversed(_REFUSAL.findall(done.stderr)) if n or len(units) == 1
+        }
+        if done.status != 0 and (done.crashed or not refusals):
+            return self.unexplained(tools, done, units)
+        return results | {i: failed(Failure("illegal-spirv", text, text, self.name)) for i, text in refusals.items()}
+
+    def run(self, tools: Toolchain, binaries: Sequence[str]) -> Completed:
+        if len(binaries) == 1:
+            return tools.attempt(self.tool, self.arguments, binaries[0].encode(BYTES))
         try:
             with TemporaryDirectory() as folder:
-                for index, binary in given.units.items():
+                for index, binary in enumerate(binaries):
                     Path(folder, f"{index}.spv").write_bytes(binary.encode(BYTES))
                 return tools.attempt(self.tool, [folder])
         except OSError as error:
             raise ToolError(f"cannot write the binaries for {self.tool}: {error}") from error
 
-    def read(self, done: Completed, given: Module) -> Module:
-        return given
-
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        failures: dict[int, Failure] = {}
-        for number, text in [] if done.crashed else _REFUSAL.findall(done.stderr):
-            index = min(given.units) if len(given.units) == 1 else int(number or -1)
-            if index in given.units:
-                failures.setdefault(index, Failure("illegal-spirv", text.strip(), text.strip()))
-        return failures
-
-    @property
-    def empty_input(self) -> str:
-        return empty_binary()
-
 
 @dataclass(frozen=True)
-class Deserialize(PerModule):
+class Deserialize(_OnBinaries):
     tool: str = "mlir-translate"
     arguments: tuple[str, ...] = ("--deserialize-spirv", "--mlir-print-op-generic")
+    name = "read-back"
 
-    def input(self, given: Module) -> bytes:
-        return SEPARATOR.strip().join(given.units.values()).encode(BYTES)
-
-    def read(self, done: Completed, given: Module) -> Module:
-        return self.by_name(re.split(r'^(?="spirv\.module")', done.stdout, flags=re.MULTILINE))
-
-    def blame(self, done: Completed, given: Module) -> dict[int, Failure]:
-        errors = self.errors(done, given) if len(given.units) == 1 else {}
-        return {
-            index: Failure("wrong-output", f"its binary cannot be read back ({text})", f"error: {text}")
-            for index, text in errors.items()
-        }
-
-    @property
-    def empty_input(self) -> str:
-        return empty_binary()
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        binaries = SEPARATOR.strip().join(unit.text for unit in units).encode(BYTES)
+        done = tools.attempt(self.tool, [*self.arguments, *["--split-input-file"] * (len(units) > 1)], binaries)
+        if done.status == 0:
+            modules = re.split(r'^(?="spirv\.module")', done.stdout, flags=re.MULTILINE)[1:]
+            return self.passed(tools, done, dict(enumerate(map(Unit, modules))), len(units))
+        # Its errors have no location.
+        if len(units) == 1 and not done.crashed and (error := _ERROR.search(done.stderr)):
+            return {
+                0: failed(Failure("wrong-output", f"its binary cannot be read back ({error[1]})", error[0], self.name))
+            }
+        return self.unexplained(tools, done, units)

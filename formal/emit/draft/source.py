@@ -10,6 +10,7 @@ from formal.emit.draft.evidence import Evidence
 from formal.emit.draft.fields import LONGEST_LINE, alternatives, bare, call, excluding, holding, literal, member
 from formal.emit.draft.mapping import name_segments, operand_list
 from formal.execute.diagnostics import normalised
+from formal.facts import Target
 from formal.lang.model import Model
 from formal.logic.describe import describe
 from formal.logic.terms import Config
@@ -71,28 +72,29 @@ def _lowering(model: Model, evidence: Evidence) -> Iterator[str]:
     if not all(trace.instruction for trace in traces.values()):
         return
     names = {config: re.sub(r"(\.p\d+)+$", "", trace.instruction) for config, trace in traces.items()}
-    operands = list(operand_list(model, {config: trace.operands for config, trace in traces.items()}))
+    operands = list(operand_list(model, {config: trace.operands or () for config, trace in traces.items()}))
     arguments = [call("dotted(", ")", name_segments(model, names), ""), call("operands=", "", operands, "(,)")]
     arguments += [f"result=self.{member(result.name)}" for result in model.results if len(model.results) == 1]
     yield _method("@inferred\n@lowering", "instruction", "Instruction", call("Instruction(", ")", arguments, ""))
 
 
 def _target(model: Model, evidence: Evidence) -> list[str]:
-    floors = evidence.floors or {config: trace.target for config, trace in evidence.traces.items()}
-    *special, usual = reversed(dict.fromkeys(floors.values()))
+    minimums = evidence.minimum_targets or {c: trace.target for c, trace in evidence.traces.items() if trace.target}
+    *special, usual = reversed(dict.fromkeys(minimums.values()))
     cases = []
-    for floor in special:
-        inside = [config for config in floors if floors[config] == floor]
-        floors = {config: other for config, other in floors.items() if other != floor}
-        cases.append(f"({bare(holding(alternatives(model, inside, list(floors))))}, {_floor(floor)})")
-    result = call("first(", ")", [*cases, f"otherwise={_floor(usual)}"], "") if cases else _floor(usual)
+    for minimum in special:
+        inside = [config for config in minimums if minimums[config] == minimum]
+        minimums = {config: other for config, other in minimums.items() if other != minimum}
+        cases.append(f"({bare(holding(alternatives(model, inside, list(minimums))))}, {_written(minimum)})")
+    result = call("first(", ")", [*cases, f"otherwise={_written(usual)}"], "") if cases else _written(usual)
     return [_method("@inferred\n@target", "least_target", "Like", result)]
 
 
-def _floor(target: str) -> str:
-    if match := re.fullmatch(r"sm_(\w+)\+ptx(\d+)(\d)", target):
-        return f'sm({match[1] if match[1].isdecimal() else literal(match[1])}, ptx="{match[2]}.{match[3]}")'
-    return literal(target)
+def _written(target: Target) -> str:
+    if not target.version:
+        return literal(target.chip)
+    gpu = target.chip.rpartition("_")[2]
+    return f'sm({gpu if gpu.isdecimal() else literal(gpu)}, ptx="{target.version / 10}")'
 
 
 def _method(marks: str, name: str, returns: str, result: str, documentation: str = "") -> str:

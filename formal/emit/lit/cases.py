@@ -6,16 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-import msgspec
-
-from formal.backends.custom_assembly import with_custom
-from formal.checks.theorem import Behaviour
+from formal.checks.behaviour import Behaviour
 from formal.emit.lit.text import identifier, renamed
+from formal.execute.custom_assembly import with_custom
 from formal.execute.diagnostics import normalised
-from formal.facts import Observations, Probe
+from formal.facts import Probe
 from formal.generate.boundaries import Boundaries
-from formal.generate.holes import refusals_of
-from formal.generate.variety import plainness
+from formal.generate.variety import simplicity
 from formal.lang.model import Rule
 from formal.logic.terms import Config, Value
 from formal.logic.where import spell
@@ -45,22 +42,19 @@ class Cases:
     positive: Sequence[Case] = ()
 
 
-def cases_of(seen: Behaviour, source: Source) -> Cases:
-    """The tests of an op, each with the toolchain's spelling. An op with no rules and no map has none."""
-    if not seen.model.rules and not seen.model.instruction:
-        return Cases()
-    negative, positive = _named_apart(_negative(seen)), _named_apart(_positive(seen))
-    probes = source.spelled(seen.model, [case.probe for case in (*negative, *positive)])
-    cases = [replace(case, probe=probe) for case, probe in zip((*negative, *positive), probes, strict=True)]
-    return Cases(cases[: len(negative)], cases[len(negative) :])
-
-
-def with_spellings(seen: Behaviour, source: Source) -> Observations:
-    """The observations, with all that a record needs to give the same tests as the live toolchain."""
-    cases = cases_of(seen, source)
-    spelled = {case.probe.config: case.probe for case in (*cases.negative, *cases.positive)}
-    probes = tuple(spelled.get(probe.config, probe) for probe in seen.observations.probes)
-    return msgspec.structs.replace(seen.observations, probes=probes)
+def cases_of(behaviours: Sequence[Behaviour], source: Source) -> list[Cases]:
+    """The tests of each op, with the toolchain's custom assembly. An op with no rules and no map has none."""
+    plain = {
+        seen.model: Cases(_named_apart(_negative(seen)), _named_apart(_positive(seen)))
+        for seen in behaviours
+        if seen.model.is_specified
+    }
+    probes = source.spelled({model: [c.probe for c in (*own.negative, *own.positive)] for model, own in plain.items()})
+    spelled = {}
+    for (model, own), found in zip(plain.items(), probes, strict=True):
+        cases = [replace(case, probe=probe) for case, probe in zip((*own.negative, *own.positive), found, strict=True)]
+        spelled[model] = Cases(cases[: len(own.negative)], cases[len(own.negative) :])
+    return [spelled.get(seen.model, Cases()) for seen in behaviours]
 
 
 def diagnostic_of(message: str) -> str:
@@ -69,9 +63,9 @@ def diagnostic_of(message: str) -> str:
 
 
 def _negative(seen: Behaviour) -> Iterator[Case]:
-    model, unrelated = seen.model, refusals_of(seen.legal)
+    model, unrelated = seen.model, seen.refusals_of_legal
     boundaries = Boundaries(model, (probe.config for probe in seen.legal))
-    mistaken = refusals_of(probe for probe in seen.legal if seen.could_lower(probe.config))
+    mistaken = {probe.message for probe in seen.legal if probe.refusal and seen.could_lower(probe.config)}
     rejected = {bits: [p for p in probes if p.verdict == "rejected"] for bits, probes in seen.by_broken_rules.items()}
     diagnostics: set[str] = set()
     common = cache(diagnostic_of)
@@ -96,9 +90,9 @@ def _negative(seen: Behaviour) -> Iterator[Case]:
 def _positive(seen: Behaviour) -> list[Case]:
     """The plainest probe for each instruction, then more until each value of each field occurs."""
     model = seen.model
-    wrong = {probe.config for probe, _, _ in seen.departures}
-    right = [probe for probe in seen.legal if probe.trace and not probe.trace.failure and probe.config not in wrong]
-    plain = plainness(model.space.fields)
+    wrong = {probe.config for probe, _, _ in seen.mismatches}
+    right = [probe for probe in seen.legal if probe.trace and probe.trace.compiled and probe.config not in wrong]
+    plain = simplicity(model.space.fields)
     right.sort(key=lambda probe: plain(probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
     for probe in right:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from formal.backends.filecheck import literal
-from formal.checks.theorem import Behaviour, Fault
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault
 from formal.emit.lit.positive import assembly_pattern, lowering_commands
 from formal.emit.lit.text import comment, directives, harmless, run_lines, with_aliases
 from formal.facts import Probe, Trial
@@ -57,7 +58,7 @@ def _assertion(seen: Behaviour, fault: Fault, probe: Probe, shown: Reproducer) -
     if model.broken(probe.config):
         return [f"not {verify} 2>&1 | FileCheck %s"], ["CHECK: error:"]
     if fault.trial:
-        return [_refusal(shown, fault.trial) if fault.expected.startswith("an error") else shown.command], []
+        return [_refusal(shown, fault.trial) if fault.lacks else shown.command], []
     # An op that a release is free to refuse is also mended by refusing it.
     refusable = model.instruction is None or (probe.verdict != "rejected" and not seen.could_lower(probe.config))
     either = f"not {verify} || " * refusable

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from formal.backends.custom_assembly import op_line
-from formal.checks.theorem import Behaviour
+from formal.checks.behaviour import Behaviour
 from formal.emit.lit.cases import Case
 from formal.emit.lit.text import comment, expectation, run_lines, with_aliases
+from formal.execute.custom_assembly import op_line
 from formal.facts import Diagnostic, Spelling
-from formal.writer import SEPARATOR, Writer
+from formal.ir.units import SEPARATOR
+from formal.writer import Writer
 
 
 def negative_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from formal.backends.filecheck import literal, step_patterns, word
-from formal.checks.theorem import Behaviour
+from formal.checks.behaviour import Behaviour
 from formal.emit.lit.cases import Case
 from formal.emit.lit.text import directives, identifier, is_inert, run_lines, with_aliases
 from formal.facts import Probe, Trace
+from formal.lang.targets import name_of
 from formal.writer import Writer
 
 
@@ -19,8 +20,8 @@ def positive_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
         return {"valid.mlir": _verified_only(seen, writer, cases)}
     by_name: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
-        floor = model.floor(case.probe.config) if _assembly_command(seen, case.probe) else ""
-        part = identifier(floor)
+        target = model.minimum_target(case.probe.config) if _assembly_command(seen, case.probe) else None
+        part = identifier(name_of(target)) if target else ""
         by_name[f"lowering{'-' * bool(part)}{part}.mlir"].append(case)
     write = _parts if seen.pipeline.one_probe_a_file else _file
     return {name: write(seen, writer, members) for name, members in by_name.items()}

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from formal.writer import FUNCTION
+from formal.ir.units import FUNCTION
 
 # What lit, FileCheck or mlir-opt would act on, and characters that do not survive in a line.
 _DIRECTIVE = re.compile(r"(?<=[A-Z]{3})(?=:)|(?<=END)(?=\.)|(?<=expected)(?=-)|(?<=// --)(?=---)|(?<=//)(?= ---)")

@@ -12,16 +12,16 @@ from formal.logic.terms import Config, Value
 
 
 @dataclass(frozen=True)
-class Kin:
+class Alike:
     """The configurations that break some rules with the same values."""
 
     values: tuple[tuple[int, Value], ...]
 
     @staticmethod
-    def of(model: Model, config: Config) -> "Kin":
+    def of(model: Model, config: Config) -> "Alike":
         """A legal configuration has no kin."""
         read = model.read_by(model.broken(config))
-        return Kin(tuple((position, config[position]) for position, n in enumerate(model.space.names) if n in read))
+        return Alike(tuple((position, config[position]) for position, n in enumerate(model.space.names) if n in read))
 
     def has(self, config: Config) -> bool:
         return bool(self.values) and all(config[position] == value for position, value in self.values)

@@ -7,11 +7,12 @@ that it leaves undefined, with the types that the parser says it expects of them
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from formal.execute.diagnostics import mlir_errors
+from formal.execute.mlir import Parse
+from formal.execute.scheduler import Job, complete
 from formal.facts import Example
+from formal.ir.units import Unit
 from formal.tablegen.records import Records
 from formal.toolchain.tools import Toolchain
-from formal.writer import SEPARATOR, Module
 
 _FENCED = re.compile(r"^ *```.*\n((?:.*\n)*?) *```", re.MULTILINE)
 _VALUE = re.compile(r"%[\w$.-]*\w")
@@ -28,7 +29,6 @@ _LACKS_CONTEXT = re.compile(
     r"|must appear in|symbol|does not reference|is undefined|closest surrounding|unregistered dialect|not found for"
     r"|constant|defining op|defined by|enclosing|expected to be (?:used )?in|must be (?:used )?(?:in|inside|within)\b"
 )
-_SENTINEL = "func.func @sentinel() -> i1 { func.return }\n"
 
 
 def check_examples(
@@ -98,15 +98,6 @@ def _function(statement: str, parameters: Mapping[str, str]) -> str:
 
 def _errors(tools: Toolchain, opt: str, files: Sequence[str]) -> list[str]:
     """The first error in each file; empty where there is none."""
-    if not files:
-        return []
-    module = Module({index: text + SEPARATOR for index, text in enumerate([*files, _SENTINEL])})
-    done = tools.run(opt, ["--split-input-file", "--mlir-disable-threading", "-o", "/dev/null"], module.text)
-    errors = mlir_errors(done.stderr, module)
-    if len(files) in errors:
-        return [errors.get(index, "") for index in range(len(files))]
-    if not done.crashed:
-        raise tools.broken(opt, "report an error that every batch contains", done)
-    if len(files) == 1:
-        return [_CRASH]
-    return _errors(tools, opt, files[: len(files) // 2]) + _errors(tools, opt, files[len(files) // 2 :])
+    stage = Parse(opt, ("--mlir-disable-threading", "-o", "/dev/null"))
+    results = complete(tools, Job(tools).run(stage, list(map(Unit, files)), budget=None))
+    return [_CRASH if r.outcome == "crashed" else r.failure.message if r.failure else "" for r in results]

@@ -1,0 +1,169 @@
+"""One run: binds the chosen ops, has the source observe them a few at a time, and judges each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from formal.api._choice import Chosen, obstacle_of
+from formal.api._judge import Judgement, Subject, judge
+from formal.api._mistakes import refuse_missed_table, refuse_mistakes
+from formal.api._targets import observed_on, restricted
+from formal.catalog import names_of
+from formal.checks import no_regression, verifier_sound
+from formal.checks.specification import Specification
+from formal.execute.concurrency import concurrently
+from formal.facts import OpDefinition
+from formal.generate.effort import Extent
+from formal.lang.binding import definition_of, dialect_of
+from formal.lang.derivation import Derived
+from formal.lang.model import Model
+from formal.lang.op import Op
+from formal.logic.solver import Solver
+from formal.records.drift import Change, bind_known, unknown_part
+from formal.records.reference import Reference
+from formal.records.source import Source
+from formal.results.finding import Finding, finding_id
+from formal.results.report import Drift, OpReport, TheoremResult
+from formal.triage.known import Known
+
+# Ops share batches in groups of about this weight. An op with a model has far more configurations than one without.
+_GROUP_WEIGHT, _MODEL_WEIGHT = 170, 10
+
+
+class Progress(Protocol):
+    """Told how a run is going, from any thread."""
+
+    def begin(self, ops: int) -> None: ...
+    def probed(self, configurations: int) -> None: ...
+    def finished(self, op: str) -> None: ...
+
+
+class Silence:
+    def begin(self, ops: int) -> None: ...
+    def probed(self, configurations: int) -> None: ...
+    def finished(self, op: str) -> None: ...
+
+
+SILENCE = Silence()
+
+
+@dataclass(frozen=True)
+class Run:
+    """With no `extent`, only the proved theorems are stated."""
+
+    source: Source
+    reference: Reference | None
+    extent: Extent | None
+    progress: Progress = SILENCE
+    trusts_reference: bool = True
+    baseline: Sequence[Known] = ()
+
+    def judge_all(self, chosen: Chosen) -> list[Judgement]:
+        self.progress.begin(len(chosen.ops))
+        judged = concurrently(self._judge_group, list(_groups(chosen.ops)), self.source.jobs)
+        if not all(finding.known for group in judged for judgement in group for finding in judgement.findings):
+            self.source.vouch()
+        unbound = [
+            self._unbound(name, name, why, self._changes([name], None) * (not why))
+            for name, why in chosen.missing.items()
+        ]
+        return sorted([*unbound, *(judgement for group in judged for judgement in group)], key=lambda j: j.report.model)
+
+    def _judge_group(self, ops: Sequence[type[Op]]) -> list[Judgement]:
+        judgements: list[Judgement] = []
+        subjects: list[tuple[Subject, list[Change]]] = []
+        for op in ops:
+            definition = definition_of(op, self.source.dialect)
+            why = obstacle_of(op) or self.source.dialect(dialect_of(op.name)).unreadable.get(op.name, "")
+            # A model may be absent for want of another op.
+            is_there = definition or why or op.name in self.source.dialect(dialect_of(op.name)).ops
+            changes = self._changes(names_of(op)[1:], definition) if definition or not is_there else []
+            models = [] if why else list(self._models(op))
+            if not models:
+                why = why or ("its definition has changed so that its model cannot write it" if definition else "")
+                judgements.append(self._unbound(op.name, op.key(), why, changes))
+            subjects += [(self._subject(op, model, changes * (model is models[0])), changes) for model in models]
+        wanted = {
+            s.part: s.recorded[0].observations.probes if s.recorded and self.source.kind == "live" else ()
+            for s, _ in subjects
+            if s.part
+        }
+        found = self.source.observe(wanted, replace(self.extent, target=None)) if self.extent else []
+        observed = dict(zip(wanted, found, strict=True))
+        for subject, changes in subjects:
+            model, observations = subject.specification.model, observed.pop(subject.part) if subject.part else None
+            if observations and subject.part and self.extent and self.extent.target:
+                observations = observed_on(subject.part, observations, self.extent.target, self.source)
+                subject = subject if observations else replace(subject, part=None)
+            lack = (
+                f"the record has no observations of {model.name}" if subject.part else f"the target lacks {model.name}"
+            )
+            judgement = judge(subject, self.source, observations, lack * bool(self.extent))
+            drift = [Drift(model.name, change.what) for change in changes if not self._is_loss(change)]
+            judgements.append(replace(judgement, drift=(*drift, *judgement.drift)))
+            self.progress.finished(model.name)
+        return judgements
+
+    def _models(self, op: type[Op]) -> Iterator[Model]:
+        """The model, bound to what it knows of the op; and the rest of the op, as one with no model."""
+        source, dialect = self.source, dialect_of(op.name)
+        yield from filter(None, [bind_known(op, source.dialect)])
+        pipeline = source.backends.pipeline(op.pipeline or dialect)
+        if self.extent and pipeline.takes_unmodelled_ops and not issubclass(op, Derived):
+            yield from filter(None, [unknown_part(op, source.dialect, source.table(op.pipeline or dialect))])
+
+    def _subject(self, op: type[Op], model: Model, changes: Sequence[Change]) -> Subject:
+        refuse_mistakes(model, self.source)
+        spec = Specification.of(model, self.source)
+        refuse_missed_table(spec)
+        target = self.extent.target if self.extent else None
+        part = restricted(model, target, self.source) if self.extent else None
+        if part and target and Solver().find(part.legal) is None:
+            part = None
+        recorded = self.reference.of(model, names_of(op)[1:]) if self.reference else []
+        return Subject(spec, part, recorded, list(filter(self._is_loss, changes)), self.baseline, self.trusts_reference)
+
+    def _changes(self, names: Sequence[str], definition: OpDefinition | None) -> list[Change]:
+        return self.reference.changes(names, definition) if self.reference else []
+
+    def _is_loss(self, change: Change) -> bool:
+        """What upstream takes away from one release to the next is drift. With no check to fail, so is all else."""
+        return change.sort != "gained" and bool(self.extent and self.reference and not self.reference.is_older)
+
+    def _unbound(self, name: str, key: str, why: str, changes: Sequence[Change]) -> Judgement:
+        """An op that cannot be checked for this reason; with none, one that the release lacks."""
+        findings, listed = [], {entry.id: entry for entry in self.baseline}
+        for fault in map(no_regression.loss, filter(self._is_loss, changes)):
+            entry = listed.get(own := finding_id(key, fault.group))
+            baseline, reason = (entry.id, entry.reason) if entry else ("", "")
+            findings.append(
+                Finding(
+                    own,
+                    name,
+                    no_regression.NAME,
+                    fault.kind,
+                    bool(entry),
+                    1,
+                    "false",
+                    fault.summary,
+                    None,
+                    baseline=baseline,
+                    reason=reason,
+                )
+            )
+        theorems = [TheoremResult(no_regression.NAME, "refuted")] * bool(findings)
+        theorems += [TheoremResult(verifier_sound.THEOREM.name, "skipped", why)] * bool(why)
+        drift = tuple(Drift(name, change.what) for change in changes if not self._is_loss(change))
+        return Judgement(
+            OpReport(name, key, theorems=tuple(theorems), absent=not why, unchecked=why), tuple(findings), drift=drift
+        )
+
+
+def _groups(ops: Sequence[type[Op]]) -> Iterator[Sequence[type[Op]]]:
+    """Ops of one pipeline need the same tools. The groups with models, which take longest, come first."""
+    alike: dict[tuple[bool, str], list[type[Op]]] = {}
+    for op in ops:
+        alike.setdefault((issubclass(op, Derived), op.pipeline or dialect_of(op.name)), []).append(op)
+    for (is_derived, _), members in sorted(alike.items(), key=lambda entry: (entry[0][0], -len(entry[1]))):
+        count = -(-len(members) * (1 if is_derived else _MODEL_WEIGHT) // _GROUP_WEIGHT)
+        yield from (members[start::count] for start in range(count))

@@ -1,0 +1,85 @@
+"""`record`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from formal.api._judge import Judgement
+from formal.api._run import SILENCE, Progress
+from formal.api.check import Checked, checked
+from formal.emit.lit.cases import cases_of
+from formal.execute.concurrency import concurrently
+from formal.facts import Observations, Probe, Target
+from formal.files import require_writable_place, write_whole
+from formal.generate.effort import Extent
+from formal.records.record import encode_record
+from formal.records.schema import FORMAT, Manifest, RecordedFinding
+from formal.results.report import Report
+from formal.sources import Selection
+
+
+def record(
+    out: str | Path,
+    ops: Sequence[str] = (),
+    llvm: Selection = Selection(),
+    *,
+    models: Sequence[str | Path] = (),
+    progress: Progress = SILENCE,
+) -> Report:
+    """Record the named ops of a live toolchain, or all; return what a check finds with nothing known."""
+    return record_with(Path(out), ops, llvm, models, progress, has_reference=True)
+
+
+def record_with(
+    out: Path,
+    ops: Sequence[str],
+    llvm: Selection,
+    models: Sequence[str | Path],
+    progress: Progress,
+    has_reference: bool,
+) -> Report:
+    """A stock release has no reference, so its record does not depend on the one that it replaces."""
+    require_writable_place(out)
+    with checked(
+        ops or ["*"], llvm, models, Extent(), progress, known=False, has_reference=has_reference, must_be_live=True
+    ) as run:
+        content = _encoded(run)
+    write_whole(out, content)
+    return run.report
+
+
+def _encoded(run: Checked) -> bytes:
+    source, observed = run.source, [judgement for judgement in run.judgements if judgement.behaviour]
+    dialects, tables = source.backends.dialect_files, source.backends.by_table
+    tests = cases_of([j.behaviour for j in observed if j.behaviour], source)
+    spelled = [[case.probe for case in (*cases.negative, *cases.positive)] for cases in tests]
+    chips = [(table, pipeline, chip) for table, pipeline in tables.items() for chip in sorted(source.chips(pipeline))]
+    versions = concurrently(lambda entry: source.first_version(*entry[1:]), chips, source.jobs)
+    findings = [
+        RecordedFinding(f.id, f.op, f.kind, f.where, f.summary, f.rules if f.stage != "verify" else ())
+        for f in run.report.findings
+    ]
+    folders: dict[str, dict[str, object]] = {
+        "dialects": {name: source.dialect(name) for name in dialects},
+        "tables": {table: source.table(pipeline) for table, pipeline in tables.items()},
+        "targets": {t: [Target(c[2], v) for c, v in zip(chips, versions, strict=True) if c[0] == t] for t in tables},
+        "examples": dict(
+            zip(dialects, concurrently(lambda d: source.examples(d) or {}, list(dialects), source.jobs), strict=True)
+        ),
+    }
+    observations = {j.report.model: _stored(j, probes) for j, probes in zip(observed, spelled, strict=True)}
+    return encode_record(Manifest(FORMAT, source.version, source.has_assertions), findings, observations, folders)
+
+
+def _stored(judgement: Judgement, spelled: Sequence[Probe]) -> Observations:
+    """With the custom assembly of the lit tests, and without the lines of output that no finding shows."""
+    assert judgement.behaviour is not None
+    faulty = {fault.probe.config for group in judgement.groups for fault in group.faults if fault.probe}
+    tests, observations = {probe.config: probe for probe in spelled}, judgement.behaviour.observations
+    probes = (tests.get(probe.config, probe) for probe in observations.probes)
+    bare = (
+        p if p.config in faulty or not (p.trace and p.trace.line) else replace(p, trace=replace(p.trace, line=""))
+        for p in probes
+    )
+    return replace(observations, probes=tuple(bare))

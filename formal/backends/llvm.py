@@ -1,0 +1,99 @@
+"""What the pipelines that go through LLVM IR and `llc` share."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cache
+
+from formal.backends.base import Depth, Pipeline, digest
+from formal.backends.filecheck import steps_to
+from formal.backends.routes import Route, Survey
+from formal.execute.scheduler import Job, Passage
+from formal.execute.stages import Stage
+from formal.facts import Failure, OpDefinition, Target, Trace
+from formal.ir.llvm_ir import find_call
+from formal.logic.terms import Config
+from formal.toolchain.tools import Toolchain
+from formal.writer import Writer
+
+# What lowers the ops of the core dialects that a GPU dialect's own pass leaves behind.
+CORE_PASSES = (
+    "--convert-vector-to-llvm",
+    "--convert-arith-to-llvm",
+    "--finalize-memref-to-llvm",
+    "--convert-func-to-llvm",
+    "--reconcile-unrealized-casts",
+)
+_ARTEFACT = re.compile(
+    r"unrealized_conversion_cast|LLVMTranslationDialectInterface|not found for custom op|unregistered dialect"
+    r"|illegal VGPR to SGPR copy"
+)
+# The numbers of attribute groups and metadata, which differ from one module to another.
+_LABELS = re.compile(r"(?: #\d+|, ![\w.]+ !\d+)+$")
+
+
+class LlvmPipeline(Pipeline):
+    takes_unmodelled_ops = True
+
+    @abstractmethod
+    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        """The stages down to LLVM IR."""
+
+    @abstractmethod
+    def backend(self, tools: Toolchain, target: Target, thorough: bool) -> tuple[tuple[Stage, ...], str]:
+        """The stages after LLVM IR that the toolchain has for a target, and why any is missing."""
+
+    def must_remove(self, op: OpDefinition) -> bool:
+        """Whether the passes have to get rid of the op, since translation cannot take it."""
+        return True
+
+    def depends_on_target(self, failure: Failure) -> bool:
+        """Whether another target might take what failed in this way."""
+        if failure.stage in ("lower", "translate"):
+            return self.lowers_for_a_target and failure.kind != "crash"
+        return True
+
+    def is_artefact(self, failure: Failure) -> bool:
+        return _ARTEFACT.search(failure.message) is not None
+
+    def opcodes(self, assembly: str) -> list[str]:
+        return []
+
+    async def compile(
+        self, job: Job, writer: Writer, configs: Sequence[Config], targets: Sequence[Target], depth: Depth
+    ) -> list[Trace | None]:
+        op = writer.model.definition
+        routes = [Route(t, self.lowering(op, t), *self.backend(job.tools, t, depth == "thorough")) for t in targets]
+        survey = Survey(job, list(map(writer.unit, configs)), routes, self, op.name * self.must_remove(op))
+        await survey.run(configs)
+        calls = cache(lambda ir, parameters: find_call(f"\n{ir.partition(chr(10))[2]}", parameters))
+        opcodes = cache(lambda assembly: tuple(dict.fromkeys(self.opcodes(assembly))))
+
+        def trace(config: Config, route: Route, passage: Passage, finished: bool) -> Trace:
+            lowered = len(route.lowering)
+            ir, *assembly = [unit.text for unit in passage.outputs[lowered - 1 :]] or [""]
+            call = calls(ir, writer.parameters(config))
+            return Trace(
+                command=route.commands[len(passage.outputs) if passage.failure else lowered - 1],
+                failure=passage.failure,
+                instruction=call.instruction,
+                operands=call.operands,
+                assembly=opcodes(assembly[0]) if assembly else (),
+                assembly_command=route.commands[lowered] if assembly else "",
+                skipped=route.skipped if finished and not passage.failure else "",
+                line=_LABELS.sub("", call.line) if call.line[-1:].isdigit() else call.line,
+                target=route.target,
+                unfinished=not finished,
+                digest=digest(ir) if ir and depth != "bulk" else "",
+                arguments=call.arguments,
+            )
+
+        return [(found := survey.outcome(index)) and trace(config, *found) for index, config in enumerate(configs)]
+
+    async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
+        model, found = writer.model, {}
+        stages = self.lowering(model.definition, model.minimum_target(configs[0]))
+        for config, passage in zip(configs, await job.run_all(stages, list(map(writer.unit, configs))), strict=True):
+            ir = passage.outputs[-1].text if passage and not passage.failure else ""
+            found[config] = steps_to(find_call(ir, writer.parameters(config)).line, ir)
+        return {config: steps for config, steps in found.items() if len(steps) > 1}

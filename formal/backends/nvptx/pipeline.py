@@ -1,0 +1,141 @@
+"""From the NVVM dialect, or one that lowers to it, down to `ptxas`."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from formal.backends.llvm import CORE_PASSES, LlvmPipeline
+from formal.backends.llvm_stages import Translate
+from formal.backends.nvptx.targets import Targets, has, number
+from formal.backends.nvptx.trials import Trials, for_target
+from formal.execute.mlir import MlirStage
+from formal.execute.scheduler import Job
+from formal.execute.stages import Stage
+from formal.facts import Entry, Failure, OpDefinition, Probe, Target, Trace, Trial
+from formal.ir.llvm_ir import without_overloads
+from formal.lang.op import PTX
+from formal.logic.terms import Config
+from formal.tablegen.definitions import read_intrinsics
+from formal.toolchain.tools import Toolchain
+from formal.writer import BUILTIN_FUNCTION, LLVM_FUNCTION, Frame, Writer
+
+_INLINE_PTX = "--convert-nvvm-to-llvm"
+# An opcode, or the special register that is read.
+_OPCODE = re.compile(
+    r"\n\t(?:mov\.\w+\s+%\w+, (?=%(?!(?:r|rd|rs|rq|f|fd|h|hh|p)\d))|(?!ld\.param|st\.param|mov\.|ret;))([%a-z][\w.:]*)"
+)
+# The qualifiers whose order matters: types and layouts.
+_POSITIONAL = re.compile(r"(?:[fbsu]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?|row|col")
+# What packs, widens and tests the values that a function takes and returns.
+_PLUMBING = re.compile(r"(?:prmt|bf[ie]|and|or|sh[lr]|selp|setp\.\w+|cvt\.[su]\d+)\.[bsu]\d+$|cvta\.")
+
+
+@dataclass(frozen=True)
+class Nvptx(LlvmPipeline):
+    frame: Frame
+    passes: tuple[str, ...] = ()
+    table_name = "nvvm"
+    has_minimum_targets = True
+    target_notes = PTX("Target ISA Notes")
+
+    def table(self, tools: Toolchain) -> tuple[Entry, ...]:
+        return read_intrinsics(tools, "NVVM")
+
+    def must_remove(self, op: OpDefinition) -> bool:
+        return bool(self.passes)
+
+    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        passes = self.passes or (_INLINE_PTX,) * ("BasicPtxBuilderInterface" in op.traits)
+        return (MlirStage("mlir-opt", passes), Translate()) if passes else (Translate(),)
+
+    def backend(self, tools: Toolchain, target: Target, thorough: bool) -> tuple[tuple[Stage, ...], str]:
+        return Targets.of(tools).stages(target, thorough)
+
+    def depends_on_target(self, failure: Failure) -> bool:
+        if failure.kind == "illegal-ptx":
+            return bool(re.search(r"target|\bsm_|ISA|version", failure.message))
+        return super().depends_on_target(failure)
+
+    def chips(self, tools: Toolchain) -> Collection[str]:
+        return Targets.of(tools).chips
+
+    def first_version(self, tools: Toolchain, chip: str) -> int:
+        return Targets.of(tools).first_version(chip)
+
+    def capable_targets(self, tools: Toolchain, op: OpDefinition) -> list[Target]:
+        return Targets.of(tools).capable
+
+    def most_capable(self, tools: Toolchain, targets: Sequence[Target]) -> Target:
+        known = [target for target in targets if self.backend(tools, target, False)[0]] or targets
+        chip = max((target.chip for target in known), key=lambda chip: (number(chip), chip))
+        return Target(chip, max(target.version for target in known))
+
+    def has(self, target: Target, minimum: Target) -> bool:
+        return has(target, minimum)
+
+    def describe(self, target: Target) -> str:
+        return f"{target.chip} with PTX {target.version / 10}"
+
+    async def trials(
+        self, job: Job, writer: Writer, probes: Sequence[Probe], wanted: Sequence[Probe]
+    ) -> dict[Config, tuple[Trial, ...]]:
+        if not Targets.of(job.tools).chips or job.tools.find("ptxas") is None:
+            return {}
+        return await Trials(job, writer, self.lowering(writer.model.definition, None)).run(probes, wanted)
+
+    def trial_file(self, function: str, trial: Trial) -> str:
+        """Translation passes over a `gpu.module`, so the function is there twice: to be checked, and to be compiled."""
+        return (for_target(function, trial.target) if trial.check else "") + function
+
+    def opcodes(self, assembly: str) -> list[str]:
+        return _OPCODE.findall(assembly)
+
+    def same_instruction(self, expected: str, emitted: str) -> bool:
+        if expected == emitted:
+            return True
+        if expected.startswith("llvm."):
+            return expected == without_overloads(emitted)
+        return _canonical(expected) == _canonical(emitted)
+
+    def does_the_same(self, before: Trace, now: Trace) -> bool:
+        one, other = ({_canonical(o) for o in trace.assembly if not _PLUMBING.match(o)} for trace in (before, now))
+        return one == other
+
+
+@lru_cache(maxsize=4096)
+def _canonical(opcode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """ptxas takes the other qualifiers in any order."""
+    parts = opcode.split(".")
+    return tuple(part for part in parts if _POSITIONAL.fullmatch(part)), tuple(sorted(parts))
+
+
+def _nvgpu_carrier(text: str) -> str | None:
+    if match := re.match(r"!nvgpu\.warpgroup\.accumulator<.*vector<(\d+)x(\d+)x(\w+)>", text):
+        registers = ", ".join([match[3]] * (int(match[2]) // (2 if match[3] == "f32" else 4)))
+        return f"!llvm.struct<({', '.join([f'struct<({registers})>'] * (int(match[1]) // 64))})>"
+    if text.startswith(("!nvgpu.mbarrier.group", "!nvgpu.mbarrier.barrier")):
+        pointer = "ptr<3>" if "= 3" in text else "ptr"
+        return f"!llvm.struct<({pointer}, {pointer}, i64, array<1 x i64>, array<1 x i64>)>"
+    if "#gpu.address_space<workgroup>" in text and text.startswith("memref<"):
+        return text.replace("#gpu.address_space<workgroup>", "3")
+    return _CARRIERS.get(text.partition("<")[0])
+
+
+_CARRIERS = {
+    "!nvgpu.device.async.token": "i32",
+    "!nvgpu.mbarrier.token": "i64",
+    "!nvgpu.tensormap.descriptor": "!llvm.ptr",
+    "!nvgpu.warpgroup.descriptor": "i64",
+}
+DIALECT_FILES = {
+    "nvvm": ("mlir/Dialect/LLVMIR/NVVMOps.td",),
+    "nvgpu": ("mlir/Dialect/NVGPU/IR/NVGPUOps.td", "mlir/Dialect/NVGPU/IR/NVGPU.td"),
+}
+PIPELINES = {
+    "nvvm": Nvptx(LLVM_FUNCTION),
+    "nvgpu": Nvptx(
+        replace(BUILTIN_FUNCTION, carrier=_nvgpu_carrier),
+        passes=("--convert-nvgpu-to-nvvm", _INLINE_PTX, *CORE_PASSES),
+    ),
+}

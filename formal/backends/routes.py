@@ -1,0 +1,144 @@
+"""Compiles configurations for the first of several targets that takes them.
+
+A configuration fails only if every target refuses it, or if the failure is one that no target could mend.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from formal.execute.diagnostics import normalised
+from formal.execute.mlir import MlirStage, has_op
+from formal.execute.runner import BUDGET
+from formal.execute.scheduler import Job, Passage
+from formal.execute.stages import Stage, shell_command
+from formal.facts import Failure, Target
+from formal.ir.units import Unit
+from formal.logic.terms import Config
+
+# Each refusal by `llc` costs a process, so only so many configurations are tried on every target.
+_MOST_PILOTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """The stages for one target. `skipped` says why the back end is not whole."""
+
+    target: Target
+    lowering: tuple[Stage, ...]
+    backend: tuple[Stage, ...]
+    skipped: str
+
+    @cached_property
+    def commands(self) -> list[str]:
+        """The shell pipeline up to each stage."""
+        stages = [*self.lowering, *self.backend]
+        return [shell_command(stages[: index + 1]) for index in range(len(stages))]
+
+
+class Failures(Protocol):
+    def depends_on_target(self, failure: Failure) -> bool: ...
+
+    def is_artefact(self, failure: Failure) -> bool: ...
+
+
+class Survey:
+    """`op` is the op that the passes have to remove, if they do."""
+
+    def __init__(self, job: Job, units: Sequence[Unit], routes: Sequence[Route], failures: Failures, op: str) -> None:
+        self._job, self._units, self._routes, self._failures, self._op = job, units, routes, failures, op
+        self._lowered: dict[tuple[Stage, ...], dict[int, Passage]] = {route.lowering: {} for route in routes}
+        self._tried: list[dict[Route, Passage]] = [{} for _ in units]
+        self._settled: dict[int, Route] = {}
+        self._working: list[Route] = []
+
+    async def run(self, configs: Sequence[Config]) -> None:
+        """One configuration at a time looks for a target, and the others are tried where it has found one."""
+        waiting = list(range(len(configs)))
+        if len(self._routes) == 1:
+            return await self._try(self._routes[0], waiting)
+        for route in self._routes:
+            await self._lower(route, waiting)
+            waiting = [index for index in waiting if route in self._tried[index] and index not in self._settled]
+        pilots: list[int] = []
+        while len(pilots) < _MOST_PILOTS and (waiting := [i for i in self._waiting() if i not in pilots]):
+            failed = [i for i in pilots if i in self._settled and self._tried[i][self._settled[i]].failure]
+            told = set(map(self._complaint, failed))
+            pilot = min(waiting, key=lambda i: (self._complaint(i) in told, _likeness(configs, i, failed)))
+            if self._working and self._complaint(pilot) in told:
+                return None
+            pilots.append(pilot)
+            for route in dict.fromkeys([*self._working, *self._routes]):
+                # What `llc` refuses of the pilot, it is likely to refuse of the others too.
+                if await self._lower(route, [pilot]) and route not in self._tried[pilot]:
+                    is_new = route not in self._working
+                    await self._try(route, list(dict.fromkeys([pilot, *self._waiting()])), 1 if is_new else BUDGET)
+                    await self._try(route, self._waiting() if is_new and route in self._working else [])
+                if pilot in self._settled:
+                    break
+        return None
+
+    def outcome(self, index: int) -> tuple[Route, Passage, bool] | None:
+        """The route and the passage that tell most of a configuration, and whether that is a verdict."""
+        if index in self._settled:
+            return self._settled[index], self._tried[index][self._settled[index]], True
+        lowered = ((route, self._lowered[route.lowering].get(index)) for route in self._routes)
+        found = ((route, passage, False) for route, passage in lowered if passage and not passage.failure)
+        return next(found, None) if len(self._routes) > 1 else None
+
+    def _waiting(self) -> list[int]:
+        return [i for i in range(len(self._units)) if i not in self._settled and self.outcome(i)]
+
+    def _complaint(self, index: int) -> str:
+        failures = [passage.failure for passage in self._tried[index].values() if passage.failure]
+        return normalised(failures[0].message) if failures else ""
+
+    async def _lower(self, route: Route, indices: Sequence[int]) -> dict[int, Passage]:
+        """The passages of those that lower. The others are noted."""
+        known = self._lowered[route.lowering]
+        fresh = [index for index in indices if index not in known]
+        passages = await self._job.run_all(route.lowering, [self._units[index] for index in fresh])
+        known |= {
+            index: self._without_op(route, passage) for index, passage in zip(fresh, passages, strict=True) if passage
+        }
+        for index in indices:
+            if index in known and known[index].failure:
+                self._note(index, route, known[index])
+        return {index: known[index] for index in indices if index in known and not known[index].failure}
+
+    def _without_op(self, route: Route, passage: Passage) -> Passage:
+        for position, (stage, output) in enumerate(zip(route.lowering, passage.outputs, strict=False)):
+            if self._op and isinstance(stage, MlirStage) and stage.name == "lower" and has_op(output.text, self._op):
+                failure = Failure("not-lowered", "the pass leaves the op in place and exits 0", self._op, stage.name)
+                return Passage(passage.outputs[:position], failure)
+        return passage
+
+    async def _try(self, route: Route, indices: Sequence[int], budget: int = BUDGET) -> None:
+        lowered = await self._lower(route, [index for index in indices if route not in self._tried[index]])
+        passages = await self._job.run_all(route.backend, [passage.outputs[-1] for passage in lowered.values()], budget)
+        for index, passage in zip(lowered, passages, strict=True):
+            if passage:
+                self._note(index, route, Passage([*lowered[index].outputs, *passage.outputs], passage.failure))
+
+    def _note(self, index: int, route: Route, passage: Passage) -> None:
+        tried = self._tried[index]
+        tried[route] = passage
+        if passage.failure is None:
+            self._working += [route] * (route not in self._working and not route.skipped)
+        if passage.failure is None or not self._failures.depends_on_target(passage.failure):
+            self._settled[index] = route
+        elif len(tried) == len(self._routes):
+            self._settled[index] = max(self._routes, key=lambda other: self._telling(other, tried[other]))
+
+    def _telling(self, route: Route, passage: Passage) -> tuple[bool, bool, int, bool]:
+        """The failure to show is one that may be our own doing, or else the one on a target that has the op."""
+        is_ours = passage.failure is not None and self._failures.is_artefact(passage.failure)
+        is_about_the_target = passage.failure is not None and route.target.chip[:3] in passage.failure.message
+        return is_ours, route in self._working, len(passage.outputs), not is_about_the_target
+
+
+def _likeness(configs: Sequence[Config], index: int, others: Sequence[int]) -> int:
+    """How many cases and types a configuration shares with the others."""
+    pairs = (pair for other in others for pair in zip(configs[index], configs[other], strict=True))
+    return sum(isinstance(value, str) and value == theirs for value, theirs in pairs)

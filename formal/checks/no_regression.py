@@ -1,0 +1,112 @@
+"""What compiled in the reference still compiles, to the same machine instructions, unless a rule forbids it."""
+
+from collections.abc import Iterator
+
+from formal.backends.mismatches import Mismatch
+from formal.checks.behaviour import Behaviour
+from formal.checks.theorem import Fault, Theorem
+from formal.checks.verifier_sound import CONSEQUENCES, group_of
+from formal.facts import Failure, Probe, Trace, Trial
+from formal.records.drift import Change
+
+NAME = "no-regression"
+
+
+def loss(change: Change) -> Fault:
+    """What a definition has lost or renamed can no longer be written."""
+    summary = f"what the reference takes can no longer be written: {change.what}"
+    return Fault("legal-rejected", f"{NAME}/{change.what}", summary, expected="the definition of the reference")
+
+
+def counterexamples(seen: Behaviour) -> Iterator[Fault]:
+    yield from map(loss, seen.losses)
+    for now, before, compiled in _comparable(seen):
+        if now.refusal:
+            yield _failing(now, now.refusal, compiled)
+        traces = (trace for trace in (now.trace, *now.elsewhere) if trace and not trace.unfinished)
+        if trace := next((trace for trace in traces if trace.target == compiled.target), None):
+            yield from _in_output(seen, now, trace, compiled)
+        yield from _on_other_targets(seen, now, before)
+
+
+def _comparable(seen: Behaviour) -> Iterator[tuple[Probe, Probe, Trace]]:
+    reference = seen.reference.probes if seen.reference else {}
+    for now in seen.legal:
+        if (before := reference.get(now.config)) and before.trace and before.trace.compiled:
+            yield now, before, before.trace
+
+
+def _failing(probe: Probe, failure: Failure, before: Trace, trial: Trial | None = None, command: str = "") -> Fault:
+    end = "the verifier rejects it" if failure.kind == "legal-rejected" else CONSEQUENCES.get(failure.kind, "it fails")
+    return Fault(
+        failure.kind,
+        f"{NAME}/{'target ' * bool(trial)}{group_of(failure)}",
+        f"it compiled in the reference{', for this target too' * bool(trial)}, but now {end.removeprefix('then ')}",
+        probe,
+        expected=before.instruction or "accepted",
+        got=f"for {trial.target.chip}: {failure.message}" if trial else failure.message,
+        shown_by=(command, failure.output) if command else None,
+        failure=failure,
+        trial=trial,
+    )
+
+
+def _in_output(seen: Behaviour, probe: Probe, now: Trace, before: Trace) -> Iterator[Fault]:
+    if failure := now.failure:
+        was_run = not before.skipped or failure.stage not in ("select" * (not before.assembly_command), "assemble")
+        yield from [_failing(probe, failure, before, command=now.command)] * was_run
+        return
+    same_call = before.operands is None or (now.instruction, now.operands) == (before.instruction, before.operands)
+    if (same_call and now.assembly == before.assembly) or (
+        seen.model.instruction and seen.mismatches_in(probe.config, before)
+    ):
+        return
+    if mismatch := _mismatch(seen, now, before):
+        is_assembly = mismatch.part == "assembly"
+        yield Fault(
+            "wrong-output",
+            f"{NAME}/{mismatch.part}",
+            f"it compiles to something else than in the reference: {mismatch.in_words}",
+            probe,
+            mismatch.expected or "nothing",
+            mismatch.got or "nothing",
+            shown_by=(now.assembly_command, mismatch.got.partition(", ")[0])
+            if is_assembly
+            else (now.command, now.line),
+        )
+
+
+def _mismatch(seen: Behaviour, now: Trace, before: Trace) -> Mismatch | None:
+    """An intrinsic may be renamed, or take the place of inline assembly, as long as the machine does the same."""
+    pipeline = seen.pipeline
+    is_same = pipeline.same_instruction(before.instruction, now.instruction) or before.instruction == now.instruction
+    if now.assembly_command and before.assembly_command:
+        if not pipeline.does_the_same(before, now):
+            lost, gained = (
+                [o for o in one.assembly if o not in other.assembly] for one, other in ((before, now), (now, before))
+            )
+            return Mismatch("assembly", ", ".join(lost), ", ".join(gained))
+    elif not is_same and not seen.is_drifted(before.instruction):
+        return Mismatch("instruction", before.instruction, now.instruction)
+    if is_same and not seen.is_drifted(now.instruction) and before.operands not in (None, now.operands):
+        return Mismatch("operands", ", ".join(before.operands or ()), ", ".join(now.operands or ()))
+    return None
+
+
+def _on_other_targets(seen: Behaviour, now: Probe, before: Probe) -> Iterator[Fault]:
+    stated = seen.model.targets(now.config) if now.trials else ()
+    worked = {trial.target for trial in before.trials if trial.works}
+    for trial in now.trials:
+        is_forbidden = stated and not any(seen.pipeline.has(trial.target, minimum) for minimum in stated)
+        for reply in trial.objections[:1] if trial.target in worked and not is_forbidden else ():
+            assert reply.refusal and before.trace
+            yield _failing(now, reply.refusal, before.trace, trial, reply.command)
+
+
+def _nothing_to_compare(seen: Behaviour) -> str:
+    return "" if seen.losses or any(_comparable(seen)) else "nothing ran that compiled in the reference"
+
+
+THEOREM = Theorem(
+    NAME, counterexamples, skipped=_nothing_to_compare, concerns=lambda seen: bool(seen.reference or seen.losses)
+)

@@ -1,0 +1,205 @@
+"""Stages that run one of MLIR's tools.
+
+Silence is no verdict: a crash ends a run with no word on the cases that are left. So a sentinel, an input that always
+draws an error, follows the cases, and only those before a reported sentinel count.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from formal.execute.diagnostics import MLIR_ERROR, crash
+from formal.execute.stages import PASSED, Result, Stage, failed
+from formal.facts import Failure, Kind, StageName
+from formal.ir.units import FUNCTION, NAME, SEPARATOR, Batch, Unit, mlir_units
+from formal.toolchain.process import Completed
+from formal.toolchain.tools import Toolchain
+
+# No tool parses it, whatever it is told not to verify.
+_SENTINEL = f"sentinel\n{SEPARATOR}"
+_SENTINEL_ERROR = re.compile(r"(?:within split at )?<stdin>:.*'sentinel' is unknown.*\nsentinel\n\^\n")
+_ANY_ERROR = re.compile(r"^(?:[^\s].*?: )?error: (?P<message>.*)", re.MULTILINE)
+_PART = re.compile(r"^within split at <stdin>:\d+ offset :(\d+):", re.MULTILINE)
+_NAME = re.compile(rf'[@"]{FUNCTION}(\d+)')
+_OP_NAME = re.compile(r"'([\w.]+)' op ")
+
+
+@dataclass(frozen=True)
+class MlirStage(Stage):
+    """The cases share a module. To isolate a failure, each becomes a part of its own for `--split-input-file`."""
+
+    name: ClassVar[StageName] = "lower"
+    # Whether a module of many cases tells all that there is to know of them, if it draws no error.
+    shares_a_module: ClassVar[bool] = True
+
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        if isolate or len(units) == 1 or not self.shares_a_module:
+            return self.in_parts(tools, units)
+        done = tools.attempt(self.tool, self.arguments, Batch(units).text)
+        return self.passed(tools, done, self.read(done), len(units)) if done.status == 0 else {}
+
+    def alone(self, tools: Toolchain, unit: Unit) -> Result:
+        done = tools.attempt(self.tool, self.arguments, unit.file())
+        result = None if done.crashed else self.answer(unit, self.read(done).get(0), done.stderr)
+        return result or self.unexplained(tools, done, [unit])[0]
+
+    def in_parts(self, tools: Toolchain, units: Sequence[Unit], *flags: str) -> dict[int, Result]:
+        text = "".join([_SENTINEL, *(f"{unit.file(i)}{SEPARATOR}{_SENTINEL}" for i, unit in enumerate(units))])
+        done = tools.attempt(self.tool, [*self.arguments, *flags, "--split-input-file"], text.removesuffix(SEPARATOR))
+        *said, last = _SENTINEL_ERROR.split(done.stderr)
+        has_started, said = bool(said), said[1:]
+        if not done.crashed and len(said) != len(units):
+            raise tools.broken(self.tool, "report an error that every batch contains", done)
+        if not has_started or (done.crashed and len(said) >= len(units)):
+            return self.unexplained(tools, done, units)
+        if done.crashed:
+            if done.hung:
+                self.require_working(tools)
+            before = self.without_output(units, said)
+            return before | {len(said): failed(crash(self.tool, self.name, replace(done, stderr=last)))}
+        outputs = self.read_parts(done, said)
+        results = {index: self.answer(units[index], outputs.get(index), part) for index, part in enumerate(said)}
+        if None in results.values():
+            raise tools.broken(self.tool, f"print its result for {len(units)} functions", done)
+        return {index: result for index, result in results.items() if result}
+
+    def read(self, done: Completed) -> dict[int, Unit]:
+        """The output, by case."""
+        return mlir_units(done.stdout)
+
+    def read_parts(self, done: Completed, said: Sequence[str]) -> dict[int, Unit]:
+        return self.read(done)
+
+    def without_output(self, units: Sequence[Unit], said: Sequence[str]) -> dict[int, Result]:
+        """The answers that stand although a crash has taken the output along."""
+        return {}
+
+    def answer(self, unit: Unit, output: Unit | None, stderr: str) -> Result | None:
+        """One case's answer from what the tool printed for it; None if that is neither output nor an error."""
+        if output:
+            return Result("passed", output)
+        if error := _ANY_ERROR.search(stderr):
+            # An error about an op that was not in the input means that the lowering made one which does not verify.
+            about = _OP_NAME.match(error["message"])
+            kind: Kind = "invalid-ir" if about and not has_op(unit.text, about[1]) else "not-lowered"
+            return failed(Failure(kind, error["message"], f"error: {error['message']}", self.name))
+        return None
+
+
+@dataclass(frozen=True)
+class Parse(MlirStage):
+    """Parses and prints each case, and keeps its diagnostics."""
+
+    name = "print"
+    shares_a_module = False
+
+    def read(self, done: Completed) -> dict[int, Unit]:
+        parts = ((part, _NAME.search(part)) for part in done.stdout.split(SEPARATOR.strip()))
+        return {int(name[1]): Unit(part.strip().replace(name[0][1:], NAME) + "\n") for part, name in parts if name}
+
+    def answer(self, unit: Unit, output: Unit | None, stderr: str) -> Result:
+        # A part starts with what is left of its separator's line.
+        said = _PART.sub(lambda place: f"<stdin>:{int(place[1]) - 1}:", stderr)
+        error = None if output else _ANY_ERROR.search(said)
+        failure = error and Failure("invalid-ir", error["message"], f"error: {error['message']}", self.name)
+        return Result("refused" if failure else "passed", output, failure, said=said)
+
+
+def has_op(text: str, op: str) -> bool:
+    return op in text and re.search(rf"(?<![\w.#!]){re.escape(op)}(?![\w.])", text) is not None
+
+
+_QUIET = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
+# The ways to make `mlir-opt` verify the rest of a module after an error.
+_CARRYING_ON = (
+    (),
+    ("--mlir-very-unsafe-disable-verifier-on-parsing", "--pass-pipeline=builtin.module(any(symbol-privatize))"),
+)
+# The sentinel inside a module, where one that does not parse would stop the run before anything is verified.
+_INVALID = 'module { ^sentinel(%a: i1): } loc("s":\0:1)\n'
+_INVALID_ERROR = re.compile(r'^(?:loc\()?"?s"?:(\d{1,9}):1\)?: error: ', re.MULTILINE)
+_VALID = Unit("func.func @fine() { func.return }\n")
+
+
+@dataclass(frozen=True)
+class Verify(MlirStage):
+    """The verifier of `mlir-opt`, or of a downstream project's equivalent."""
+
+    arguments: tuple[str, ...] = ()
+    name = "verify"
+    batch_size = 8192
+
+    def flags(self, tools: Toolchain) -> tuple[str, ...] | None:
+        """With these the tool reports each function's error. None for a release that stops at the first."""
+
+        def works(flags: tuple[str, ...]) -> bool:
+            trial = Batch([Unit(_INVALID), _VALID, Unit(_INVALID)]).text
+            done = tools.run(self.tool, [*_QUIET, *flags], trial)
+            if done.crashed:
+                raise tools.broken(self.tool, "verify a trivial function", done)
+            return _INVALID_ERROR.findall(done.stderr) == ["0", "2"]
+
+        return tools.once(("verifier flags", self.tool), lambda: next(filter(works, _CARRYING_ON), None))
+
+    def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
+        if (flags := self.flags(tools)) is None:
+            return self.in_parts(tools, units[: MlirStage.batch_size], *_QUIET)
+        unparsable: dict[str, Result] = tools.once(("unparsable", self.tool), dict)
+        if refused := _with_any(units, unparsable):
+            return refused
+        # A sentinel after each case names the culprit of a crash at once.
+        guarded = isolate or len(units) <= MlirStage.batch_size
+        cases = [unit._replace(text=unit.text + _INVALID) for unit in units] if guarded else [*units]
+        cases[-1] = units[-1]._replace(text=units[-1].text + _INVALID)
+        cases[0] = cases[0]._replace(text=_INVALID.replace("\0", str(len(units))) + cases[0].text)
+        batch = Batch(cases)
+        done = tools.attempt(self.tool, [*_QUIET, *flags], batch.text)
+        sentinels, errors = list(map(int, _INVALID_ERROR.findall(done.stderr))), self._errors(done, batch)
+        finished = len(units) - 1 in sentinels
+        if finished != done.crashed and sentinels:
+            if done.hung:
+                self.require_working(tools)
+            reached = len(units) if finished else len(sentinels) - 1 if guarded else max(errors, default=0)
+            results = {index: errors.get(index, PASSED) for index in range(reached)}
+            return results | ({reached: failed(crash(self.tool, self.name, done))} if guarded and not finished else {})
+        if done.crashed or sentinels:
+            return self.unexplained(tools, done, units)
+        # With no sentinel and no crash, only a parse error explains the silence: in a case, or in a type's alias.
+        if errors:
+            return errors
+        types = self.in_parts(tools, [Unit(alias) for alias in batch.declarations], *_QUIET)
+        unparsable |= {batch.declarations[i]: result for i, result in types.items() if result.outcome == "refused"}
+        return _with_any(units, unparsable) or self.in_parts(tools, units[: MlirStage.batch_size], *_QUIET)
+
+    def _errors(self, done: Completed, batch: Batch) -> dict[int, Result]:
+        """The first error of each case that has one."""
+        found = MLIR_ERROR.findall(done.stderr)
+        results = {message: _rejected(message) for message in {message for _, _, message in found}}
+        locate = batch.locator() if any(line for _, line, _ in found) else None
+        located = ((int(index) if index else locate and locate(int(line or 0)), text) for index, line, text in found)
+        return {index: results[message] for index, message in reversed(list(located)) if index is not None}
+
+    def read(self, done: Completed) -> dict[int, Unit]:
+        return {}
+
+    def without_output(self, units: Sequence[Unit], said: Sequence[str]) -> dict[int, Result]:
+        return {index: self.answer(units[index], None, part) for index, part in enumerate(said)}
+
+    def answer(self, unit: Unit, output: Unit | None, stderr: str) -> Result:
+        return _rejected(error["message"]) if (error := _ANY_ERROR.search(stderr)) else PASSED
+
+
+def _rejected(message: str) -> Result:
+    return failed(Failure("legal-rejected", message, f"error: {message}", "verify"))
+
+
+def _with_any(units: Sequence[Unit], refusals: dict[str, Result]) -> dict[int, Result]:
+    """The refusal of each unit that has one of these declarations."""
+    kinds = dict.fromkeys([unit.declarations for unit in units]) if refusals else {}
+    first = {kind: refusals[bad[0]] for kind in kinds if (bad := [alias for alias in kind if alias in refusals])}
+    return (
+        {index: first[unit.declarations] for index, unit in enumerate(units) if unit.declarations in first}
+        if first
+        else {}
+    )

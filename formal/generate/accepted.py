@@ -1,0 +1,39 @@
+"""For the pipeline: every legal configuration that the verifier accepts, and a few for each missing check."""
+
+from formal.generate.search import Generator, Search
+from formal.generate.unchecked_rules import accepted_sets
+from formal.generate.variety import simplicity, varied
+from formal.logic.describe import describe
+
+# So few legal configurations are all compiled, even if most of them crash a tool.
+_FEW = 24
+
+
+async def _run(search: Search) -> None:
+    model, fields, traces, further = search.model, search.space.fields, search.traces, set(search.further)
+    legal, representatives = varied(fields, [c for c in search.seen["accepted"].get(0, ()) if c not in further])
+    if len(legal) <= _FEW:
+        await search.compile(legal, despite_crashes=True)
+    await search.compile(legal[:representatives])
+    # Synonyms side by side share a wave, in which they are selected and assembled once.
+    rest = sorted([*legal[representatives:], *filter(search.is_accepted, search.further)], key=model.expected)
+    # Only a thorough run reads the output back, and a fault that shows there must be looked for in all.
+    misread = any(trace.failure and trace.failure.stage == "read-back" for trace in traces.values())
+    await search.compile(rest, "thorough" if misread else "bulk")
+    # A witness that also has a fault of legal configurations would show that fault, and not the missing check.
+    failing, working = (
+        [c for c in legal if c in traces and bool(traces[c].failure) == fails] for fails in (True, False)
+    )
+    has_other_fault = describe(fields, failing, working if failing else []).holds
+    witnesses = []
+    for bits in accepted_sets(search.seen["accepted"]) if search.listings.legal[0] else ():
+        members = search.seen["accepted"][bits]
+        clean = [config for config in members if not has_other_fault(config)] or members
+        witnesses += [
+            min(clean, key=simplicity(fields)),
+            *varied(fields, clean)[0][: search.effort.compiled_witnesses - 1],
+        ]
+    await search.compile(witnesses, despite_crashes=True)
+
+
+GENERATOR = Generator(40, _run, lambda search: search.model.is_specified)

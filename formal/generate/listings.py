@@ -1,0 +1,67 @@
+"""Configurations that a model's rules single out, with no tool asked."""
+
+from functools import cached_property
+from random import Random
+
+from formal.generate.effort import Effort
+from formal.generate.variety import varied
+from formal.lang.model import Model
+from formal.logic.listing import Listing
+from formal.logic.solver import Solver
+from formal.logic.space import Space
+from formal.logic.terms import Config, Term, Value, all_of
+
+STEPS = 1_000_000
+# An integer with more values than this is tried only at its boundaries.
+_WIDEST = 64
+
+Values = dict[str, tuple[Value, ...]]
+
+
+class Listings:
+    def __init__(self, model: Model, space: Space, effort: Effort) -> None:
+        self._model, self._space, self._effort = model, space, effort
+
+    def random(self, purpose: object) -> Random:
+        """Each choice has its own numbers, so that a change in one leaves the others as they are."""
+        return Random(f"{self._model.name} {purpose}")
+
+    def of(self, formula: Term, extra: Values | None = None, widest: int = _WIDEST) -> Listing:
+        return Listing(self._space, formula, widest, extra)
+
+    def draws(self, formula: Term, count: int, extra: Values | None = None) -> list[Config]:
+        """Varied solutions, mostly of those that no release may refuse: a refusal of the others shows nothing."""
+        optional, random = self._model.may_reject, self.random(count)
+        binding = [] if optional.op == "const" else self.of(formula & ~optional, extra).draws(count, random)
+        binding = binding[: count * 3 // 4]
+        return list(dict.fromkeys([*binding, *self.of(formula, extra).draws(count - len(binding), random)]))
+
+    def solved(self, formula: Term) -> list[Config]:
+        """Z3's example, for a formula whose solutions lie away from the probe values."""
+        found = Solver().find(all_of([formula, self._space.term]), self._space.fields)
+        return [] if found is None else [found]
+
+    @cached_property
+    def legal(self) -> tuple[list[Config], int]:
+        """The legal configurations to search around, and how many at the front represent all."""
+        fields, legal = self._space.fields, self._model.legal
+        found = self.of(legal).head(self._effort.legal, STEPS)
+        if found is None:
+            found = varied(fields, self.draws(legal, 4 * self._effort.legal_sample))[0][: self._effort.legal_sample]
+        return varied(fields, found or self.solved(legal))
+
+    @cached_property
+    def further_legal(self) -> list[Config]:
+        """All legal configurations, or a larger sample than the one that is searched around."""
+        effort, listing = self._effort, self.of(self._model.legal)
+        found = listing.head(effort.further_infinite if listing.sampled else effort.further_finite, 10 * STEPS)
+        return self.draws(self._model.legal, effort.further_sample) if found is None else found
+
+    @cached_property
+    def probe_values(self) -> Values:
+        """Each field's probe values, and the least and the greatest that are legal."""
+        values = {field.name: field.values for field in self._space.fields}
+        for field, column in zip(self._space.fields, zip(*self.legal[0], strict=True), strict=False):
+            if field.sort == "int" and (numbers := [value for value in column if isinstance(value, int)]):
+                values[field.name] = tuple(dict.fromkeys([*field.values, min(numbers), max(numbers)]))
+        return values
