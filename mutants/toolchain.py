@@ -22,6 +22,7 @@ from formal.toolchain.process import Completed
 from formal.toolchain.tools import Once, Toolchain
 from mutants import wrapper
 from mutants.mutant import Mutant
+from mutants.prefix import toolchain
 from mutants.subject import Subject
 from mutants.uses import Scanner
 
@@ -102,27 +103,24 @@ class Wrapped:
 @contextmanager
 def wrapped(subject: Subject, tools: Toolchain) -> Iterator[Wrapped]:
     with TemporaryDirectory(prefix="mutant-") as folder:
-        toolchain = Wrapped(subject, tools, Path(folder))
-        _install(toolchain.prefix, tools)
+        faulty = Wrapped(subject, tools, Path(folder))
+        _install(faulty.prefix, tools)
 
         class Handler(socketserver.StreamRequestHandler):
             def handle(self) -> None:
-                self.wfile.write(toolchain.serve(self.rfile.read()))
+                self.wfile.write(faulty.serve(self.rfile.read()))
 
         with socketserver.ThreadingUnixStreamServer(f"{folder}/bin/socket", Handler) as server:
             threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}).start()
             try:
-                yield toolchain
+                yield faulty
             finally:
                 server.shutdown()
 
 
 def _install(prefix: Path, tools: Toolchain) -> None:
-    (prefix / "bin").mkdir()
-    (prefix / "include").symlink_to(tools.installation.includes[0])
     script = f"#!{sys.executable} -SI\n{Path(wrapper.__file__).read_text()}"
-    for tool in filter(tools.find, (*_FAULTY, *_REMEMBERED)):
-        (prefix / "bin" / tool).write_text(script)
-        (prefix / "bin" / tool).chmod(0o755)
+    toolchain(prefix, tools.installation, **dict.fromkeys(filter(tools.find, (*_FAULTY, *_REMEMBERED)), script))
+    (prefix / "include").symlink_to(tools.installation.includes[0])
     for tool in _LINKED:
         (prefix / "bin" / tool).symlink_to(str(tools.find(tool)))

@@ -1,37 +1,9 @@
 """Toolchains that are the real one but for a wrapper around one tool."""
 
-import sys
 from dataclasses import dataclass
 
-TOOLS = ("mlir-opt", "mlir-translate", "llc", "llvm-tblgen")
-
-# `before` edits the tool's input and `after` its output; each is a Python expression over `text`.
-_FILTER = """#!{python} -SE
-import os, re, subprocess, sys
-arguments = sys.argv[1:]
-if "--version" in arguments or "-mattr=help" in arguments:
-    os.execv({real!r}, [{real!r}, *arguments])
-files = [argument for argument in arguments if argument.endswith((".mlir", ".ll")) and os.path.isfile(argument)]
-text = (open(files[0], "rb") if files else sys.stdin.buffer).read().decode("latin-1")
-command = [{real!r}, *(argument for argument in arguments if argument not in files)]
-done = subprocess.run(command, input=({before}).encode("latin-1"), stdout=subprocess.PIPE)
-text = done.stdout.decode("latin-1")
-sys.stdout.buffer.write(({after}).encode("latin-1"))
-sys.exit(done.returncode if done.returncode >= 0 else 128 - done.returncode)
-"""
-
-
-def toolchain(directory, installation, **scripts):
-    """A prefix whose tools are links to the real ones, but for the given scripts (`mlir_opt="#!/bin/sh…"`)."""
-    binaries = directory / "bin"
-    binaries.mkdir(parents=True)
-    scripts = {name.replace("_", "-"): text for name, text in scripts.items()}
-    for name, text in scripts.items():
-        (binaries / name).write_text(text)
-        (binaries / name).chmod(0o755)
-    for name in set(TOOLS) - set(scripts):
-        (binaries / name).symlink_to(installation.tool(name))
-    return directory
+from mutants.prefix import TOOLS as TOOLS
+from mutants.prefix import filtered, toolchain
 
 
 @dataclass(frozen=True)
@@ -41,14 +13,14 @@ class Liar:
     tool: str
     op: str
     kinds: tuple
+    # Python expressions over `text`, which edit the tool's input and its output.
     before: str = "text"
     after: str = "text"
     # Cuts a large op's space down to where the lie is, to keep tests short.
     within: str | None = None
 
     def install(self, directory, installation):
-        real = str(installation.tool(self.tool))
-        script = _FILTER.format(python=sys.executable, real=real, before=self.before, after=self.after)
+        script = filtered(installation.tool(self.tool), self.before, self.after)
         return toolchain(directory, installation, **{self.tool: script})
 
 

@@ -18,6 +18,7 @@ import formal
 from formal.errors import ToolError
 from formal.generate.prober import Prober
 from formal.toolchain.process import Runner
+from mutants.prefix import preceded
 
 TF32 = "nvvm.convert.float.to.tf32"
 WMMA_LOAD = "nvvm.wmma.load"
@@ -29,13 +30,8 @@ def faulty(installation, live, tmp_path):
     """A toolchain in which a line of shell, which has the `$input` and the number of the `$run`, precedes a tool."""
 
     def make(tool, fault):
-        script = f"""#!/bin/sh
-case "$*" in *--version*|*-mattr=help*) exec "{live.tools.find(tool)}" "$@";; esac
-input="{tmp_path}/input.$$"; cat > "$input"; exec < "$input"
-echo >> "{tmp_path}/runs"; run=$(wc -l < "{tmp_path}/runs")
-{fault}
-rm "$input"; exec "{live.tools.find(tool)}" "$@"
-"""
+        count = f'echo >> "{tmp_path}/runs"; run=$(wc -l < "{tmp_path}/runs")'
+        script = preceded(live.tools.find(tool), f"{count}\n{fault}")
         return toolchain(tmp_path / "prefix", installation, **{tool: script})
 
     return make
