@@ -10,6 +10,7 @@ import formal
 from formal.api.audit import audit
 from formal.emit.html import as_html
 from formal.results.finding import Reproducer
+from formal.results.report import Drift
 from formal.sources import in_ci
 
 UNSIGNED = "nvgpu.mma.sync/wrong-output/uN-as-sN"
@@ -94,6 +95,22 @@ def test_a_link_opens_one_finding_whose_parts_can_be_copied(visit, audited):
         copied.append(page.evaluate("navigator.clipboard.readText()"))
     assert copied[0] == finding.reproducer.mlir
     assert f"```mlir\n{finding.reproducer.mlir}```" in copied[1]
+
+
+def test_drift_fixed_findings_and_unchecked_ops_are_shown(visit, audited):
+    op, report = "nvvm.mma.sync", audited.report
+    ops = tuple(replace(each, unchecked="no form was accepted") if each.op == op else each for each in report.ops)
+    report = replace(report, ops=ops, drift=(Drift(op, "it gained pzo"),), fixed=(f"{op}/crash/gone",))
+    for fragment, place in (("", "details"), (f"op={op}", "main p, main li")):
+        parts = visit(fragment, replace(audited, report=report)).locator(place)
+        expect(parts).to_contain_text(["no form was accepted", "it gained pzo", f"{op}/crash/gone"])
+
+
+@pytest.mark.parametrize(("seen_on", "label"), [(True, "Seen on"), (False, "Where")])
+def test_a_sampled_condition_is_told_from_an_exact_one(visit, audited, seen_on, label):
+    shown, finding = with_first_finding(audited, "nvgpu.mma.sync", seen_on=seen_on, where="a == 1")
+    expect(visit(f"finding={finding.id}", shown).locator("dt:has(+ dd :text('a == 1'))").first).to_have_text(label)
+    expect(visit().locator(".where[title='a == 1']")).to_have_text("seen on " * seen_on + "a == 1")
 
 
 def test_a_link_to_nothing_says_so(visit):

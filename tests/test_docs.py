@@ -16,7 +16,7 @@ from conftest import ROOT, cli_environment
 
 from formal.cli import parser
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 _FENCED = re.compile(r"^( *)(`{3,})(.*)\n((?:.*\n)*?)\1\2$", re.MULTILINE)
 
@@ -35,8 +35,8 @@ def first_missing(expected, printed):
     return None
 
 
-def follow(text, directory):
-    """Do as a page says."""
+def run_page(text, directory):
+    """Run the commands of a page."""
     tools = directory / ".bin"
     tools.mkdir()
     (tools / "formal").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m formal "$@"\n')
@@ -70,13 +70,23 @@ def follow(text, directory):
 
 @each_page
 def test_the_commands_do_what_the_page_says(page, tmp_path):
-    follow(page.read_text(), tmp_path)
+    run_page(page.read_text(), tmp_path)
 
 
 @each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"(?<!\\)\]\((?!\w+:|#)([^)#]+)", _FENCED.sub("", page.read_text()))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"(?<!\\)\]\((?!\w+:)([^)#]*)#?([^)]*)", _FENCED.sub("", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], f"{path}#{anchor}"
+
+
+@each_page
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(r"`((?:formal|models|proofs|tests|scripts)/[a-z0-9_/.-]*)`", page.read_text())
+    assert {path for path in named if not (ROOT / path).exists()} <= {"formal/emit/formats/ids.py"}
 
 
 @pytest.mark.parametrize(
@@ -91,7 +101,7 @@ def test_links_lead_somewhere(page):
 )
 def test_a_page_that_is_wrong_fails(block, tmp_path):
     with pytest.raises((AssertionError, SystemExit)):
-        follow(f"```{block}\n```\n", tmp_path)
+        run_page(f"```{block}\n```\n", tmp_path)
 
 
 def test_the_page_of_findings_is_up_to_date(tmp_path):

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import formal
+from formal.emit.formats import FORMATS, render
 from formal.errors import UsageError
 
 if TYPE_CHECKING:
     from formal.results.report import Report
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-FORMATS = ("text", "json", "sarif", "junit", "markdown")
 
 
 def command(
@@ -73,7 +73,7 @@ def _format_and_file(text: str) -> tuple[str, Path]:
 
 
 def add_known(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-known", action="store_true", help="ignore the shipped list of known findings")
+    parser.add_argument("--no-known", action="store_true", help="count the reference's findings as new too")
 
 
 def add_verdict(parser: argparse.ArgumentParser) -> None:
@@ -87,7 +87,9 @@ def add_verdict(parser: argparse.ArgumentParser) -> None:
         help="write the result to a file as well; may be repeated",
     )
     add_known(parser)
-    parser.add_argument("--strict", action="store_true", help="fail on known findings and on skipped stages too")
+    parser.add_argument(
+        "--strict", action="store_true", help="also fail on known findings, drift, skipped stages and unchecked ops"
+    )
 
 
 def selection(options: argparse.Namespace) -> formal.Selection:
@@ -102,7 +104,6 @@ def wants_colour() -> bool:
 
 
 def print_verdict(report: Report, options: argparse.Namespace) -> int:
-    from formal.emit.formats import render
     from formal.emit.text import first_few
     from formal.files import write_whole
     from formal.sources import in_ci

@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
     add_ops(parser)
     add_verdict(parser)
     parser.add_argument("--deep", action="store_true", help="also try every single-field mutation")
-    parser.add_argument("--exhaustive", action="store_true", help="run every configuration, not a guided choice")
+    parser.add_argument("--exhaustive", action="store_true", help="run every configuration, not a sample")
     parser.add_argument("--within", metavar="EXPR", help="search only where this condition holds")
     add_target(parser)
     parser.add_argument("--baseline", metavar="FILE", help="do not fail on the findings that this file lists")

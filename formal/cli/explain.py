@@ -23,17 +23,17 @@ def run(options: argparse.Namespace) -> int:
     from formal.emit.explanation import explanation_as_text, file_as_text
     from formal.emit.json import as_json
 
-    subject, plain = options.subject, options.format == "text"
+    subject, as_text = options.subject, options.format == "text"
     if subject.lower().endswith(".mlir") or "/" in subject:
         if options.values:
             raise UsageError("FIELD=VALUE goes with an op's name, not with a file")
         ops = formal.explain_file(subject, selection(options), target=options.target, models=options.models)
-        print(file_as_text(ops, subject, wants_colour()) if plain else as_json(ops), end="")
+        print(file_as_text(ops, subject, wants_colour()) if as_text else as_json(ops), end="")
     else:
         one = formal.explain(
             subject, _assignments(options.values), selection(options), target=options.target, models=options.models
         )
-        print(explanation_as_text(one, wants_colour()) if plain else as_json(one), end="")
+        print(explanation_as_text(one, wants_colour()) if as_text else as_json(one), end="")
     return 0
 
 

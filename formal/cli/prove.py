@@ -15,7 +15,8 @@ from formal.cli._options import (
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "prove", run, "prove the theorems that run no probe", "formal prove --record 22")
+    summary = "prove the theorems about the models and the instruction tables"
+    parser = command(commands, "prove", run, summary, "formal prove --record 22")
     add_ops(parser, "every op that has a model")
     add_verdict(parser)
     parser.add_argument("--smtlib", metavar="DIR", help="write each proved theorem there as SMT-LIB")

@@ -44,7 +44,7 @@ def as_jsonl(rows: Enumeration) -> Iterator[str]:
 def as_mlir(rows: Enumeration) -> Iterator[str]:
     model = rows.model
     for chunk in _chunks(enumerate(rows.listing)):
-        # A writer remembers what it has spelled, so each chunk gets a new one.
+        # A writer caches what it has printed, so each chunk gets a new one.
         writer = Writer(model, rows.frame)
         yield "".join([f"// {model.lowers_to(c)}\n{writer.function(c, f'config{index}')}\n" for index, c in chunk])
 

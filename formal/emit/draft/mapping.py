@@ -1,4 +1,4 @@
-"""Explains the words of an instruction by the fields that they follow, as Python source.
+"""Explains the words of an instruction by the fields that they depend on, as Python source.
 
 Words are taken from the left. What no one field explains goes into a table over the fewest fields that do.
 """
@@ -44,7 +44,7 @@ def _segments(model: Model, words: Words) -> Iterator[str]:
             return
         # One word at a time, since the next may be one that all share.
         taken = {value: start[:1] for value, start in starts[position].items()}
-        yield _following(model, position, {value: "".join(word) or None for value, word in taken.items()})
+        yield _from_field(model, position, {value: "".join(word) or None for value, word in taken.items()})
         words = {config: rest[len(taken[config[position]]) :] for config, rest in words.items()}
 
 
@@ -63,7 +63,7 @@ def _is_itself(starts: Mapping[Value, Sequence[str]]) -> bool:
     return all(list(start[:1]) == ([] if value is None else [str(value)]) for value, start in starts.items())
 
 
-def _following(model: Model, position: int, table: Mapping[Value, str | None]) -> str:
+def _from_field(model: Model, position: int, table: Mapping[Value, str | None]) -> str:
     term = expression(model, position)
     if model.space.fields[position].sort == "bool" and table.get(True) and not table.get(False):
         return f"flag({term}, {literal(table[True])})"
@@ -83,7 +83,7 @@ def _table(model: Model, results: Mapping[Config, str | None]) -> str:
     if not kept:
         return literal(table[()])
     if len(kept) == 1:
-        return _following(model, kept[0], {key: result for (key,), result in table.items()})
+        return _from_field(model, kept[0], {key: result for (key,), result in table.items()})
     entries = [f"{tuple_of([*map(literal, key)])}: {literal(result)}" for key, result in table.items()]
     keys = tuple_of([expression(model, position) for position in kept])
     return call("lookup", "", [keys, call("", "", entries, "{}"), "UNDEFINED"])

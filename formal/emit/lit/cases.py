@@ -31,7 +31,7 @@ class Case:
     rules: Sequence[Rule] = ()
 
     def written(self, probe_text: str, op: str) -> str:
-        """The probe's text under this name, and in custom syntax where that is faithful."""
+        """The probe's text under this name, and in custom assembly where that reads back as the same op."""
         custom = self.probe.spelling.custom if self.probe.spelling else ""
         return with_custom(renamed(probe_text, self.name), op, custom)
 
@@ -44,17 +44,19 @@ class Cases:
 
 def cases_of(behaviours: Sequence[Behaviour], source: Source) -> list[Cases]:
     """The tests of each op, with the toolchain's custom assembly. An op with no rules and no map has none."""
-    plain = {
-        seen.model: Cases(_named_apart(_negative(seen)), _named_apart(_positive(seen)))
+    generic = {
+        seen.model: Cases(_with_unique_names(_negative(seen)), _with_unique_names(_positive(seen)))
         for seen in behaviours
         if seen.model.is_specified
     }
-    probes = source.spelled({model: [c.probe for c in (*own.negative, *own.positive)] for model, own in plain.items()})
-    spelled = {}
-    for (model, own), found in zip(plain.items(), probes, strict=True):
+    probes = source.spelled(
+        {model: [c.probe for c in (*own.negative, *own.positive)] for model, own in generic.items()}
+    )
+    custom = {}
+    for (model, own), found in zip(generic.items(), probes, strict=True):
         cases = [replace(case, probe=probe) for case, probe in zip((*own.negative, *own.positive), found, strict=True)]
-        spelled[model] = Cases(cases[: len(own.negative)], cases[len(own.negative) :])
-    return [spelled.get(seen.model, Cases()) for seen in behaviours]
+        custom[model] = Cases(cases[: len(own.negative)], cases[len(own.negative) :])
+    return [custom.get(seen.model, Cases()) for seen in behaviours]
 
 
 def diagnostic_of(message: str) -> str:
@@ -88,12 +90,12 @@ def _negative(seen: Behaviour) -> Iterator[Case]:
 
 
 def _positive(seen: Behaviour) -> list[Case]:
-    """The plainest probe for each instruction, then more until each value of each field occurs."""
+    """The minimal probe for each instruction, then more until each value of each field occurs."""
     model = seen.model
     wrong = {probe.config for probe, _, _ in seen.mismatches}
     right = [probe for probe in seen.legal if probe.trace and probe.trace.compiled and probe.config not in wrong]
-    plain = simplicity(model.space.fields)
-    right.sort(key=lambda probe: plain(probe.config))
+    simple = simplicity(model.space.fields)
+    right.sort(key=lambda probe: simple(probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
     for probe in right:
         by_instruction[seen.expected(probe.config).instruction].append(probe)
@@ -113,7 +115,7 @@ def _positive(seen: Behaviour) -> list[Case]:
     return [Case(identifier(name.removeprefix("llvm.") or "legal", detail), probe) for name, detail, probe in named]
 
 
-def _named_apart(cases: Iterable[Case]) -> list[Case]:
+def _with_unique_names(cases: Iterable[Case]) -> list[Case]:
     uses: Counter[str] = Counter()
     apart = []
     for case in cases:

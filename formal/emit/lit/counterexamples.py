@@ -59,7 +59,7 @@ def _assertion(seen: Behaviour, fault: Fault, probe: Probe, shown: Reproducer) -
         return [f"not {verify} 2>&1 | FileCheck %s"], ["CHECK: error:"]
     if fault.trial:
         return [_refusal(shown, fault.trial) if fault.lacks else shown.command], []
-    # An op that a release is free to refuse is also mended by refusing it.
+    # An op that a release is free to refuse is also fixed by refusing it.
     refusable = model.instruction is None or (probe.verdict != "rejected" and not seen.could_lower(probe.config))
     either = f"not {verify} || " * refusable
     if fault.kind == "wrong-output" and trace and shown.command == trace.assembly_command:

@@ -18,8 +18,8 @@ FEATURES = {"llc": "llc", "ptxas": "ptxas", "spirv-val": "spirv-tools", "spirv-d
 
 
 def comment(text: str) -> str:
-    plain = _DIRECTIVE.sub(" ", _UNPRINTABLE.sub(" ", text))
-    return "".join(f"// {line.lstrip('-')}\n" for line in textwrap.wrap(plain, 77, break_long_words=False))
+    inert = _DIRECTIVE.sub(" ", _UNPRINTABLE.sub(" ", text))
+    return "".join(f"// {line.lstrip('-')}\n" for line in textwrap.wrap(inert, 77, break_long_words=False))
 
 
 def harmless(message: str) -> str:

@@ -6,9 +6,9 @@ const { report } = audit;
 const MARKS = {
   "+": { sign: "✓", tone: "good", word: "agrees" },
   x: { sign: "✗", tone: "bad", word: "disagrees" },
-  "!": { sign: "!", tone: "lax", word: "lets illegal ones through" },
+  "!": { sign: "!", tone: "lax", word: "accepts illegal configurations" },
   o: { sign: "○", tone: "off", word: "does not have it" },
-  "-": { sign: "·", tone: "off", word: "not asked" },
+  "-": { sign: "·", tone: "off", word: "not run" },
 };
 const STATUS_MARKS = { proved: "+", held: "+", refuted: "x", skipped: "o", unknown: "x" };
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -32,7 +32,7 @@ const preformatted = (text) => h("pre", { tabIndex: 0 }, text);
 const separated = (items, separator) => items.flatMap((item, index) => (index ? [separator, item] : [item]));
 const modelOf = (finding) => finding.id.split("/")[0];
 const stateOf = (finding) => (finding.known ? "known" : "new");
-const spelled = (value) => (value === null ? "absent" : String(value));
+const shownValue = (value) => (value === null ? "absent" : String(value));
 const tag = (mark, text) => h(`li.tag.${MARKS[mark].tone}`, {}, `${MARKS[mark].sign} ${text}`);
 const findingsOf = Map.groupBy(report.findings, modelOf);
 
@@ -101,6 +101,8 @@ function evidence(op) {
     op.evidence !== "none" && `${op.accepted.toLocaleString("en")} accepted`,
     op.unsupported && `${op.unsupported.toLocaleString("en")} unsupported`,
     entries && `${reached.length} of ${entries} intrinsics reached`,
+    op.avoided && `${op.avoided.toLocaleString("en")} skipped: similar to earlier failures`,
+    op.unchecked && `not checked: ${op.unchecked}`,
     ...op.skipped.map((reason) => `skipped: ${reason}`),
   ].filter(Boolean).join(", ");
 }
@@ -108,7 +110,8 @@ function evidence(op) {
 function findingRow(finding, more) {
   const state = h(`span.tag.${finding.known ? "off" : "bad"}`, {}, stateOf(finding));
   // A summary that names no rule is the same for many findings; the condition tells them apart.
-  const where = !/^(broken |false$|true$)/.test(finding.where) && h("code.where", { title: finding.where }, finding.where);
+  const where = !/^(broken |false$|true$)/.test(finding.where) &&
+    h("code.where", { title: finding.where }, finding.seen_on && "seen on ", finding.where);
   const words = h("div", {}, link("finding", finding.id, finding.summary), where, more);
   return h("li", {}, h("span", {}, finding.kind), state, words);
 }
@@ -138,14 +141,17 @@ function definitionNotes(model) {
 
 const noteList = (notes) => h("ul", {}, notes.map(([words, text]) => h("li", {}, words, code(text))));
 
+const driftNotes = (changes) => changes.map(({ op, what }) => [`${op}: `, what]);
+
 // The overviews.
 
 // The report has its findings worst first.
 function rank(op) {
   const findings = findingsOf.get(op.model) ?? [];
   const fresh = findings.filter((finding) => !finding.known);
-  const tier = fresh.length ? 0 : op.theorems.some((t) => t.status === "unknown") ? 1 : findings.length ? 2 : 3;
-  return [op.absent ? 4 : tier, report.findings.indexOf(fresh[0] ?? findings[0])];
+  const undecided = op.unchecked || op.theorems.some((theorem) => theorem.status === "unknown");
+  const tier = fresh.length ? 0 : undecided ? 1 : findings.length ? 2 : 3;
+  return [op.absent && !fresh.length ? 4 : tier, report.findings.indexOf(fresh[0] ?? findings[0])];
 }
 
 const compare = (one, other) => one.map((value, index) => value - other[index]).find(Boolean) ?? 0;
@@ -159,8 +165,18 @@ function opsView() {
     return h("section.op", {}, heading, theorems(op), findings.length && findingList(findings));
   });
   $("#matches").value = `${sections.length} of ${counted(report.ops.length, "op")}`;
-  const stale = report.stale.length && muted("Stale in the baseline: ", separated(report.stale.map(code), ", "));
-  return [h("h1", {}, "Ops, worst first"), stale, sections];
+  const folded = (title, notes) =>
+    notes.length && h("details", {}, h("summary", {}, `${title} (${notes.length})`), noteList(notes));
+  const unchecked = report.ops.filter((op) => op.unchecked);
+  return [
+    h("h1", {}, "Ops, worst first"),
+    report.unchecked.map((reason) => h("p", {}, `No verdict: ${reason}`)),
+    folded("Not really checked", unchecked.map((op) => [`${op.model}: `, op.unchecked])),
+    folded("Drift since the reference", driftNotes(report.drift)),
+    folded("Fixed since the reference", report.fixed.map((id) => ["", id])),
+    folded("Stale in the baseline", report.stale.map((id) => ["", id])),
+    sections,
+  ];
 }
 
 function findingsView() {
@@ -205,7 +221,7 @@ function cellName(grid, row, column) {
 
 function cellDetails(model, grid, [row, column, , count, findingIds, listed]) {
   const varies = (field) => listed.some((config) => config[field] !== listed[0][field]);
-  const value = (config, field) => spelled(grid.values[field][config[field]]);
+  const value = (config, field) => shownValue(grid.values[field][config[field]]);
   const fields = [...grid.fields.keys()];
   const varying = fields.filter(varies);
   const shared = fields.filter((field) => !varies(field)).map((f) => `${grid.fields[f]}=${value(listed[0], f)}`);
@@ -294,6 +310,8 @@ function opView(model) {
   const findings = findingsOf.get(model) ?? [];
   const { unreached } = op.intrinsics;
   const notes = definitionNotes(model);
+  const drift = driftNotes(report.drift.filter((change) => change.op === op.op));
+  const fixed = report.fixed.filter((id) => modelOf({ id }) === model).map((id) => ["", id]);
   return [
     h("h1", {}, model),
     muted(summary, " ", location && code(location)),
@@ -302,6 +320,8 @@ function opView(model) {
     op.theorems.map(({ name, status, reason }) => reason && muted(`${name} is ${status}: ${reason}`)),
     grid && gridSection(model, grid),
     findings.length && [h("h2", {}, "Findings, and the releases that have them"), findingList(findings, releases)],
+    drift.length && [h("h2", {}, "Drift since the reference"), noteList(drift)],
+    fixed.length && [h("h2", {}, "Fixed since the reference"), noteList(fixed)],
     rules.length && [
       h("h2", {}, "Rules"),
       table("rules", ["Rule", "Kept probes that break it alone", "The verifier's diagnostic"], rules.map(ruleRow)),
@@ -328,9 +348,9 @@ function findingSection(finding) {
       upstream && [", ", h("a", { href: reported }, `llvm-project ${upstream}`)],
     ],
     Refutes: finding.theorem,
-    Where: where !== "false" && [code(where), ` (${counted(count, "configuration")} seen)`],
+    [finding.seen_on ? "Seen on" : "Where"]: where !== "false" && [code(where), ` (${counted(count, "configuration")})`],
     Entries: intrinsics.length && separated(intrinsics.map(code), ", "),
-    Shown: config && code(Object.entries(config).map(([name, value]) => `${name}=${spelled(value)}`).join(" ")),
+    Shown: config && code(Object.entries(config).map(([name, value]) => `${name}=${shownValue(value)}`).join(" ")),
     Releases: releases(finding),
     Link: link("finding", finding.id, code(finding.id)),
   };

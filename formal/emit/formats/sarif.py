@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from urllib.parse import quote
 
+from formal.emit.formats import Style
 from formal.emit.json import as_json
 from formal.emit.markdown import bug_report
 from formal.emit.text import details
@@ -12,13 +13,15 @@ from formal.results.report import Report
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def as_sarif(report: Report, strict: bool = False) -> str:
+def render(report: Report, style: Style) -> str:
     """The results are the findings that fail the run: GitHub opens an alert even for a suppressed result."""
-    failing = [finding for finding in report.findings if strict or not finding.known]
+    failing = [finding for finding in report.findings if style.strict or not finding.known]
     notes = [
         *(("error", f"undecided: {line}") for line in report.undecided),
         *(("warning", f"skipped: {reason}") for reason in report.skipped),
         *(("warning", f"not checked: {op.model}: {op.unchecked}") for op in report.ops if op.unchecked),
+        *(("warning" if style.strict else "note", f"drift: {change.op}: {change.what}") for change in report.drift),
+        *(("note", f"fixed: {name}") for name in report.fixed),
         *(("note", f"stale in the baseline: {name}") for name in report.stale),
     ]
     rules = [{"id": kind, "shortDescription": {"text": meaning}} for kind, meaning in MEANINGS.items()]
@@ -33,6 +36,7 @@ def as_sarif(report: Report, strict: bool = False) -> str:
         "properties": {
             "llvm": report.llvm.version,
             "source": report.llvm.source,
+            "reference": report.reference and report.reference.version,
             "known": [finding.id for finding in report.findings if finding.known],
         },
     }
@@ -59,7 +63,7 @@ def _result(finding: Finding, report: Report) -> dict[str, object]:
         # The new part of a finding has the same id as its known part.
         "partialFingerprints": {"formalId/v1": finding.id + "/known" * finding.known},
         "baselineState": "unchanged" if finding.known else "new",
-        "properties": {"id": finding.id, "theorem": finding.theorem, "where": finding.where},
+        "properties": {"id": finding.id, "theorem": finding.theorem, "where": finding.where, "seenOn": finding.seen_on},
     }
 
 
