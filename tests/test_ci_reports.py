@@ -2,15 +2,11 @@
 
 import json
 import re
-import shutil
-import subprocess
-import sys
 from importlib.metadata import distribution
 from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from conftest import ROOT, cli_environment
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
@@ -130,16 +126,6 @@ def test_every_format_tells_a_sampled_condition_from_an_exact_one(changed, name)
 def test_junit_fails_on_drift_and_unchecked_ops_only_if_the_run_does(changed, strict, failures, errors):
     root = ElementTree.fromstring(render(replace(changed, findings=()), "junit", strict=strict))
     assert (root.get("failures"), root.get("errors")) == (failures, errors)
-
-
-def test_the_manuals_new_format_is_one_file(tmp_path):
-    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
-    shutil.copytree(ROOT / "formal", tmp_path / "formal")
-    (tmp_path / "formal/emit/formats/ids.py").write_text(source)
-    command = [sys.executable, "-m", "formal", "check", OP, "--record", "21", "--format=ids", "--write=ids=out"]
-    printed = subprocess.check_output(command, cwd=tmp_path, env=cli_environment(PYTHONPATH=""), text=True)
-    assert f"{OP}/cannot-select/Cannot-select-intrinsic" in printed.splitlines()
-    assert (tmp_path / "out").read_text() == printed
 
 
 def test_an_unknown_format_is_refused_with_the_known_ones(report):

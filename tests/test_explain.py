@@ -7,7 +7,6 @@ import pytest
 from liars import toolchain
 
 import formal
-from formal.backends import pipeline_named
 from formal.catalog import load_models
 from formal.errors import UsageError
 from formal.lang.binding import bind
@@ -116,7 +115,7 @@ def test_what_a_model_writes_is_read_back_from_the_toolchains_print(live):
     written = [
         (model, writer, config)
         for model in models
-        for writer in [Writer(model, pipeline_named(model.pipeline).frame)]
+        for writer in [Writer(model, live.backends.pipeline(model.pipeline).frame)]
         for config in Listing(model.space, model.legal, widest=64).draws(3, Random(0))
     ]
     texts = [writer.function(config) for _, writer, config in written]

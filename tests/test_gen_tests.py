@@ -86,14 +86,14 @@ def test_members_of_a_struct_in_the_wrong_order_fail_the_suite(lit, installation
     assert [*lit(test).values(), *lit(test, first=liar / "bin").values()] == ["PASS", "FAIL"]
 
 
-def test_a_mended_fault_is_reported(suite, lit, installation, tmp_path):
+def test_a_fixed_fault_is_reported(suite, lit, installation, tmp_path):
     """This verifier refuses the stray b1Op, by way of a shape that does not exist."""
-    mended = Liar("mlir-opt", "", (), before="text.replace('<m = ', '<m = 7') if 'popc' in text else text")
+    fixed = Liar("mlir-opt", "", (), before="text.replace('<m = ', '<m = 7') if 'popc' in text else text")
     test = suite / "nvvm.mma.sync" / "xfail-unchecked-b1op_needs_b1.mlir"
-    assert set(lit(test, first=mended.install(tmp_path, installation) / "bin").values()) == {"XPASS"}
+    assert set(lit(test, first=fixed.install(tmp_path, installation) / "bin").values()) == {"XPASS"}
 
 
-def test_a_counterexample_passes_on_a_release_that_mends_it(tmp_path, lit):
+def test_a_counterexample_passes_on_a_release_that_fixes_it(tmp_path, lit):
     formal.gen_tests(tmp_path, ["spirv.MatrixTimesScalar"], formal.Selection(record=17))
     [test] = tmp_path.glob("*/xfail-legal-rejected-*")
     assert list(lit(test).values()) == ["XPASS"]
@@ -105,7 +105,7 @@ def test_the_suite_of_22_fails_on_21_where_a_fix_landed(tmp_path, lit):
     assert failed == [f"{TF32}/lowering-sm_80_ptx81.mlir"]
 
 
-def test_each_side_of_a_numeric_rule_is_tested_in_custom_syntax(suite):
+def test_each_side_of_a_numeric_rule_is_tested_in_custom_assembly(suite):
     invalid, lowering = ((suite / WGMMA / name).read_text() for name in ("invalid.mlir", "lowering.mlir"))
     for name, shape in {
         "m_is_64_shape_m_too_small": "<m = 63,",
@@ -232,8 +232,8 @@ def test_an_awkward_diagnostic_stays_text(tmp_path, suite, lit, name):
 def test_a_suite_runs_in_a_path_with_a_space(suite, lit, tmp_path):
     copy = shutil.copytree(suite, tmp_path / "our tests")
     (copy / LOAD).rename(copy / "a load")
-    moved, plain = lit(copy / TF32, copy / "a load"), lit(suite / TF32, suite / LOAD)
-    assert sorted(moved.values()) == sorted(plain.values()) and "FAIL" not in moved.values()
+    moved, original = lit(copy / TF32, copy / "a load"), lit(suite / TF32, suite / LOAD)
+    assert sorted(moved.values()) == sorted(original.values()) and "FAIL" not in moved.values()
 
 
 def test_a_partial_run_leaves_a_whole_suite_as_it_is(cli, installation, release, tmp_path):
