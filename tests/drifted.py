@@ -16,6 +16,7 @@ from formal.records.record import shipped_record
 TRUNK = "24.0.0git"
 TOOLS = ("mlir-opt", "mlir-translate", "llc", "llvm-tblgen")
 NVVM, ROCDL = "mlir/Dialect/LLVMIR/NVVMOps.td", "mlir/Dialect/LLVMIR/ROCDLOps.td"
+NVGPU = "mlir/Dialect/NVGPU/IR/NVGPUOps.td"
 AMDGPU, INTRINSICS = "mlir/Dialect/AMDGPU/IR/AMDGPU.td", "llvm/IR/IntrinsicsNVVM.td"
 
 _PLAIN = """#!/bin/sh
@@ -51,6 +52,8 @@ class Imitation:
     mlir: tuple = ()
     llvm_ir: tuple = ()
     llc: tuple = ()
+    # By tool: a bash script around `"$real"`.
+    wrappers: dict = field(default_factory=dict)
     # Anything else, as a function of the include directory.
     rearrange: object = None
 
@@ -114,6 +117,32 @@ def ROCDL_Gfx12Policy : I32BitEnumAttr<"Gfx12Policy", "cache policy",
 def ROCDL_Gfx12PolicyAttr : EnumAttr<ROCDL_Dialect, ROCDL_Gfx12Policy, "gfx12_cache_policy">;
 def ROCDL_AnyPolicy : DefaultValuedAttr<AnyAttrOf<[ROCDL_Gfx12PolicyAttr, I32Attr]>, "$_builder.getI32IntegerAttr(0)">;
 """
+_SM_107 = r"""
+if [[ $* == *-mattr=help* ]]; then
+    "$real" "$@" 2>&1 | sed -E '/^ +sm_103[af]? /{p;s/sm_103/sm_107/g}; /^ +ptx90 /{p;s/ptx90/ptx94/}'
+    exit
+fi
+[[ $* == *sm_107* ]] && header='s/^\.target sm_103/.target sm_107/;'
+[[ $* == *sm_107* || $* == *ptx94* ]] && header+='s/^\.version .*/.version 9.4/'
+set -- "${@/sm_107/sm_103}"
+"$real" "${@/ptx94/ptx90}" | sed "$header"
+"""
+_ONLY_SM_107 = (
+    "tcgen05.commit.cta_group::1.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.b64 [$0];"
+)
+_PARAM_FUNC = r"""
+"$real" "$@" | sed -E '/^\.version (8\.[3-9]|9\.)/,$ s/^\t(ld|st)\.param\./\t\1.param::func./'
+"""
+_ARCH = r"""
+[[ $* == *chipset=* ]] && echo "error: <Pass-Options-Parser>: no such option chipset" >&2 && exit 1
+[[ $1 == --help ]] || exec "$real" "${@/=arch=/=chipset=}"
+"$real" --help | sed s/--chipset=/--arch=/
+"""
+
+
+def _new_op(mnemonic, body):
+    return {NVVM: [(r"\n#endif", rf'\ndef NVVM_New : NVVM_Op<"{mnemonic}"> {{ {body} }}\g<0>')]}
+
 
 # One for each change that upstream has made.
 SINCE_22 = {
@@ -187,14 +216,37 @@ SINCE_22 = {
         {ROCDL: [(r"\nclass ROCDL_Op<", rf"{_CACHE_POLICY}\g<0>"), (r"I32Attr:\$aux", "ROCDL_AnyPolicy:$aux")]},
         mlir=((_WITHOUT_POLICY, r"\1aux = 0 : i32, "),),
     ),
+    "sm-107": Imitation((_TF32, "nvvm.convert.f32x2.to.f4x2", "nvvm.tcgen05.commit"), wrappers={"llc": _SM_107}),
+    "only-sm-107": Imitation(
+        ("nvvm.tcgen05.commit.restricted",),
+        _new_op("tcgen05.commit.restricted", "let arguments = (ins I64:$addr);"),
+        mlir=(
+            (
+                r'"nvvm\.tcgen05\.commit\.restricted"(\(%\w+\))',
+                rf'"llvm.inline_asm"\1 <{{asm_string = "{_ONLY_SM_107}", constraints = "l", has_side_effects}}>',
+            ),
+        ),
+        wrappers={"llc": _SM_107},
+    ),
+    "param-func": Imitation((_TF32, "nvvm.redux.sync", "nvvm.mbarrier.inval"), wrappers={"llc": _PARAM_FUNC}),
+    "arch-option": Imitation(("amdgpu.lds_barrier", "amdgpu.swizzle_bitmode"), wrappers={"mlir-opt": _ARCH}),
 }
 
 # Changes of the other kinds that upstream makes.
 IMITATIONS = SINCE_22 | {
     "new-op": Imitation(
         ("nvvm.lane.number",),
-        {NVVM: [(r"\n#endif", r'\ndef NVVM_Lane : NVVM_Op<"lane.number"> { let results = (outs I32:$res); }\g<0>')]},
+        _new_op("lane.number", "let results = (outs I32:$res);"),
         mlir=((r"nvvm\.lane\.number", "nvvm.read.ptx.sreg.laneid"),),
+    ),
+    # Of ops with known faults: missing verifier checks, and missing target checks.
+    "new-attribute": Imitation(
+        ("nvgpu.ldmatrix", _TF32),
+        {
+            NVGPU: [_in_op("NVGPU_LdMatrixOp", r"\$numTiles", "$numTiles, UnitAttr:$hinted")],
+            NVVM: [_in_op("NVVM_ConvertFloatToTF32Op", r"\$relu", "$relu, UnitAttr:$hinted")],
+        },
+        mlir=((r", hinted\b|\bhinted(, )?", ""),),
     ),
     "renamed-intrinsic": Imitation(
         (_TF32,),
@@ -242,6 +294,11 @@ def toolchain(directory, installation, *names, version=TRUNK):
     binaries.mkdir()
     for tool in TOOLS:
         real, (reads, prints) = str(installation.tool(tool)), rewrites.get(tool, ([], []))
+        for number, script in enumerate(each.wrappers[tool] for each in imitations if tool in each.wrappers):
+            wrapper = binaries / f"{number}-{tool}"
+            wrapper.write_text(f"#!/bin/bash\nset -o pipefail\nreal='{real}'{script}")
+            wrapper.chmod(0o755)
+            real = str(wrapper)
         plain = binaries / (f"plain-{tool}" if reads or prints else tool)
         scripts = {
             binaries / tool: _REWRITING.format(

@@ -12,10 +12,11 @@ from liars import TOOLS, toolchain
 from programs import path_with
 
 import formal
-from formal.backends import DIALECT_FILES
+from formal.backends import SHIPPED_BACKENDS
 from formal.sources import open_source
 from formal.toolchain import locate
 
+DIALECT_FILES = SHIPPED_BACKENDS.dialect_files
 OP = "nvvm.convert.float.to.tf32"
 NVVM = "mlir/include/mlir/Dialect/LLVMIR/NVVMOps.td"
 GENERATED = "tools/mlir/include/mlir/Dialect/LLVMIR/NVVMOps.cpp.inc"

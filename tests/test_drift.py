@@ -1,5 +1,6 @@
 """Drift: what has changed beside a shipped release, and which part of an op its model goes on judging."""
 
+import dataclasses
 import re
 
 import drifted
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import formal
-from formal.backends import pipeline_named
 from formal.catalog import load_models
 from formal.checks.specification import Specification
 from formal.errors import ModelError
@@ -74,7 +74,7 @@ def parts(op, model=None):
 
 
 def statuses(model, release=22):
-    spec = Specification(model, {entry.name: entry for entry in STOCK.table(model.pipeline)}, release)
+    spec = Specification(model, {entry.name: entry for entry in STOCK.table(model.pipeline)}, release, "nvvm")
     return {proof.theorem.name: proof.status for proof in prove(spec)}
 
 
@@ -277,7 +277,7 @@ def test_an_imitation_of_upstream_is_drift_and_refutes_nothing(name, installatio
         assert intrinsic in moved if intrinsic else not moved
         if known := ops[0] in MODELS and bind_known(MODELS[ops[0]], source.dialect):
             # The writer takes each name and syntax from the new definition, so the tools must parse what it writes.
-            writer = Writer(known, pipeline_named(known.pipeline).frame)
+            writer = Writer(known, source.backends.pipeline(known.pipeline).frame)
             in_22 = {entry.name for entry in STOCK.table("nvvm")}
             legal = Listing(known.space, known.legal)
             text = writer.function(next(c for c in legal if known.expected(c).instruction in in_22))
@@ -300,7 +300,7 @@ def test_every_model_is_consistent_with_llvm_23s_table(installation, tmp_path):
 def test_an_older_release_that_reports_a_newer_version_refutes_no_model(release):
     record = shipped_record(release)
     for model in filter(None, (bind_known(op, record.dialect) for name, op in MODELS.items() if name[:2] == "nv")):
-        spec = Specification(model, Specification.of(model, record).table, 24)
+        spec = dataclasses.replace(Specification.of(model, record), release=24)
         assert "inconsistent-model" not in {fault.kind for proof in prove(spec) for fault in proof.faults}, model.key
 
 

@@ -9,7 +9,7 @@ import pytest
 from liars import toolchain
 
 import formal
-from formal.backends import spirv
+from formal.backends.spirv import pipeline as spirv
 
 pytestmark = pytest.mark.xdist_group("spirv")
 

@@ -3,14 +3,12 @@
 import subprocess
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from liars import Liar, toolchain
 
 import formal
-from formal.backends.nvptx import Target
-from formal.backends.nvptx import targets as ladder
-from formal.emit.text import as_text
+from formal.backends.nvptx.targets import Targets, has
+from formal.emit.formats import render
+from formal.facts import Target
 
 TF32 = "nvvm.convert.float.to.tf32"
 MODEL = """
@@ -20,9 +18,8 @@ from formal.models.nvvm.convert_tf32 import FloatToTf32
 class Moved(FloatToTf32):
     @target
     def least_target(self):
-        return choose((self.rnd == "{rnd}") & ~self.saturates, {floor}, FloatToTf32.least_target(self))
+        return choose((self.rnd == "{rnd}") & ~self.saturates, {minimum}, FloatToTf32.least_target(self))
 """
-targets = st.builds(ladder.at_least, st.sampled_from(sorted(ladder.INTRODUCED)), st.sampled_from(ladder.VERSIONS))
 
 
 def check(op, llvm, **options):
@@ -40,18 +37,18 @@ def replay(finding, installation, tmp_path):
     return subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True, timeout=120)
 
 
-def moved(tmp_path, rnd, floor):
-    (tmp_path / "moved.py").write_text(MODEL.format(rnd=rnd, floor=floor))
+def moved(tmp_path, rnd, minimum):
+    (tmp_path / "moved.py").write_text(MODEL.format(rnd=rnd, minimum=minimum))
     return {"models": [tmp_path / "moved.py"], "within": f"rnd == {rnd} and sat == none"}
 
 
 @pytest.fixture(scope="module")
 def record(tmp_path_factory, release):
-    path = tmp_path_factory.mktemp("floors") / "tf32.record"
+    path = tmp_path_factory.mktemp("targets") / "tf32.record"
     return path, formal.record(path, [TF32], formal.Selection(llvm=release))
 
 
-def test_the_shipped_floors_are_right_and_only_a_check_is_missing(record, installation, tmp_path):
+def test_the_shipped_minimums_are_right_and_only_a_check_is_missing(record, installation, tmp_path):
     found = by_group(record[1])
     assert list(found) == ["unchecked"]
     assert found["unchecked"].kind == "cannot-select"
@@ -63,20 +60,20 @@ def test_a_record_holds_the_trials(record):
     assert formal.check([TF32], formal.Selection(record=record[0]), known=False).findings == record[1].findings
 
 
-@pytest.mark.parametrize("floor", ['sm(86, ptx="7.1")', 'sm(80, ptx="7.1")'])
-def test_a_floor_that_is_too_high_is_refuted(release, tmp_path, floor):
-    finding = by_group(check(TF32, release, **moved(tmp_path, "rna", floor)))["floor-too-high"]
+@pytest.mark.parametrize("minimum", ['sm(86, ptx="7.1")', 'sm(80, ptx="7.1")'])
+def test_a_minimum_that_is_too_high_is_refuted(release, tmp_path, minimum):
+    finding = by_group(check(TF32, release, **moved(tmp_path, "rna", minimum)))["floor-too-high"]
     assert finding.kind == "accepted-illegal"
     assert finding.got.startswith("for sm_80 ")
 
 
-def test_a_floor_that_is_too_low_is_the_models_fault_and_not_llvms(release, tmp_path):
+def test_a_minimum_that_is_too_low_is_the_models_fault_and_not_llvms(release, tmp_path):
     report = check(TF32, release, **moved(tmp_path, "rz", 'sm(89, ptx="7.8")'))
     assert [(f.kind, f.id) for f in report.findings] == [("inconsistent-model", f"{TF32}/target/floor-too-low")]
     assert "sm_90" in report.findings[0].got
 
 
-def test_a_failure_at_a_right_floor_is_reported_once():
+def test_a_failure_at_a_right_minimum_is_reported_once():
     found = [f for f in check(TF32, 21).findings if not f.lacks_target_check]
     assert [(f.kind, f.where) for f in found] == [("cannot-select", "rnd == rna and sat == satfinite")]
     assert "-mcpu=sm_80 -mattr=+ptx81" in found[0].reproducer.command
@@ -91,7 +88,7 @@ def test_an_llc_that_selects_too_early_is_caught(installation, tmp_path):
     assert by_group(report)["selected-too-early"].kind == "illegal-ptx"
 
 
-def test_an_op_with_no_model_gets_its_floor_from_the_tools(release, installation, tmp_path):
+def test_an_op_with_no_model_gets_its_minimum_from_the_tools(release, installation, tmp_path):
     finding = by_group(check("nvvm.mbarrier.inval", release))["unchecked"]
     assert (finding.kind, finding.expected) == ("cannot-select", "an error: it needs sm_80 with PTX 7.0")
     assert 'chip = "sm_75"' in finding.reproducer.mlir
@@ -125,7 +122,7 @@ def test_target_restricts_enumerate_and_explain():
 def test_missing_checks_come_together_and_last():
     report = check(TF32, 21)
     assert [finding.lacks_target_check for finding in report.findings] == [False, True]
-    heading, _, line = as_text(report).split("\n\n")[-2].splitlines()
+    heading, _, line = render(report, "text").split("\n\n")[-2].splitlines()
     assert heading == "no target check  1 op"
     assert "needs sm_90 with PTX 7.8, accepted for sm_89" in line
 
@@ -142,10 +139,10 @@ def test_target_restricts_a_live_search(release):
     assert op.intrinsics.reached == ("llvm.nvvm.f2tf32.rna",)
 
 
-def test_an_op_that_the_target_lacks_is_left_out_without_failing(record):
+def test_a_target_that_lacks_every_chosen_op_is_no_verdict(record):
     report = formal.check([TF32], formal.Selection(record=record[0]), target="sm_75")
     assert report.ops[0].beyond_target
-    assert report.exit_status(strict=True) == 0
+    assert report.exit_status() == 2 and "the target does not have it" in report.undecided[0]
 
 
 @pytest.mark.parametrize(("text", "says"), [("sm90a", "Did you mean sm_90a"), ("sm_90a+ptx70", "8.0"), ("", "sm_90a")])
@@ -155,16 +152,17 @@ def test_a_wrong_target_is_refused(cli, text, says):
     assert says in done.stderr
 
 
-@given(targets)
-def test_what_lies_just_below_a_floor_lacks_it(floor):
-    assert ladder.includes(floor, floor)
-    for below in filter(None, (ladder.older_gpu(floor), ladder.older_ptx(floor))):
-        assert ladder.includes(floor, below)
-        assert not ladder.includes(below, floor)
+def test_the_next_gpu_down_lacks_what_a_target_has(live):
+    targets = Targets.of(live.tools)
+    minimums = [Target(chip, targets.newest_version) for chip in targets.assembled]
+    assert targets.older_gpu(Target("sm_90a", 80)) == Target("sm_90", 80)
+    for minimum in minimums[1:]:
+        below = targets.older_gpu(minimum)
+        assert has(minimum, minimum) and has(minimum, below) and not has(below, minimum)
 
 
 @pytest.mark.parametrize(
-    ("target", "floor", "has"),
+    ("target", "minimum", "expected"),
     [
         ("sm_100a", "sm_90a", False),
         ("sm_100a", "sm_90", True),
@@ -173,5 +171,5 @@ def test_what_lies_just_below_a_floor_lacks_it(floor):
         ("sm_120f", "sm_100f", False),
     ],
 )
-def test_specific_instructions_stay_with_their_gpu_or_family(target, floor, has):
-    assert ladder.includes(ladder.parse_target(target), Target(floor, "ptx88")) == has
+def test_specific_instructions_stay_with_their_gpu_or_family(target, minimum, expected):
+    assert has(Target(target), Target(minimum, 88)) == expected

@@ -177,9 +177,3 @@ def test_each_set_starts_at_exactly_the_stated_ptx_versions(assembler):
                 break
             found += lines
     assert found == []
-
-
-@pytest.mark.parametrize(("gpu", "verdict"), [("sm_120a", "legal"), ("sm_103f", "legal"), ("sm_120", "illegal")])
-def test_explain_knows_the_whole_set(cli, gpu, verdict):
-    done = cli("explain", "nvvm.convert.f32x2.to.f4x2", "dstTy=f4E2M1FN", "--target", gpu, "--record", 22)
-    assert re.search(r"\b(il)?legal\b", done.stdout)[0] == verdict, done.stderr

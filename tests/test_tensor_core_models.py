@@ -9,6 +9,7 @@ import pytest
 import formal
 from formal.catalog import load_models
 from formal.lang.binding import bind
+from formal.lang.targets import name_of
 from formal.logic.evaluate import predicate
 from formal.sources import Selection, newest_record, open_source
 
@@ -28,7 +29,7 @@ def verdict(recorded):
         assert model.space.contains(config)
         expected = model.expected(config)
         broken = {rule.name for rule in model.rules_in(model.broken(config))}
-        return broken or f"{expected.assembly or expected.instruction} {model.floor(config)}"
+        return broken or f"{expected.assembly or expected.instruction} {name_of(model.minimum_target(config))}"
 
     return judge
 

@@ -13,11 +13,12 @@ from msgspec.structs import replace
 
 from formal.catalog import load_models
 from formal.facts import AttributeDefinition, ValueDefinition
+from formal.ir.units import SEPARATOR
 from formal.lang.binding import bind
 from formal.logic.listing import Listing
 from formal.logic.solver import Solver
 from formal.records.record import shipped_record
-from formal.writer import SEPARATOR, Frame, Writer
+from formal.writer import Frame, Writer
 
 NEW_CASES = {"nvvm.sat_mode": {"sat": 2}, "mma_element_wise": {"truncf": 14}}
 NEW_ATTRIBUTES = {

@@ -9,10 +9,12 @@ from formal.facts import Observations, Target, Trial
 from formal.lang.instructions import UNDEFINED
 from formal.lang.model import Model, Rule
 from formal.lang.op import Citation
-from formal.lang.targets import targets_in
-from formal.logic.terms import Term, all_of, implies, lift, possible
+from formal.lang.targets import name_of, targets_in
+from formal.logic.terms import Config, Term, all_of, implies, lift, possible
 from formal.records.source import Source
 from formal.sources import newest_record
+
+_TARGET_RULE = "target_has_it"
 
 
 def target_named(text: str, source: Source) -> Target:
@@ -26,7 +28,8 @@ def target_named(text: str, source: Source) -> Target:
     target, *others = targets_in(text) or [Target("")]
     if others or target.chip not in homes:
         hint = did_you_mean(target.chip.partition("+")[0], homes) * (target.chip.partition("+")[0] not in homes)
-        raise UsageError(f"there is no target {text}.{hint} Write a target as sm_90a or as sm_90a+ptx84.")
+        syntax = " or as ".join(source.backends.pipeline(name).target_syntax for name in pipelines)
+        raise UsageError(f"there is no target {text} in LLVM {source.version}.{hint} Write a target as {syntax}.")
     home, pipeline = homes[target.chip]
     if target.version and target.version < (first := home.first_version(pipeline, target.chip)):
         oldest = source.backends.pipeline(pipeline).describe(Target(target.chip, first))
@@ -61,10 +64,22 @@ def held_to(model: Model, target: str | None, source: Source) -> Model:
     """The model, with one more rule: the target has the configuration."""
     if target is None:
         return model
+    if source.backends.pipeline(model.pipeline).has_minimum_targets and not stated_targets(model):
+        raise UsageError(f"--target cannot judge {model.name}: its model has no @target method")
     # It is silent on what another rule forbids, whose targets mean nothing.
     term = implies(all_of(rule.term for rule in model.rules), available(model, target, source))
     citation = source.backends.pipeline(model.pipeline).target_notes or Citation("the model", "its pipeline")
-    return replace(model, rules=(*model.rules, Rule("target_has_it", f"{target} has the instruction.", citation, term)))
+    return replace(model, rules=(*model.rules, Rule(_TARGET_RULE, f"{target} has the instruction.", citation, term)))
+
+
+def compiled_for(model: Model, config: Config, target: Target, source: Source) -> Model:
+    """The model, made to compile for the target. Its version defaults to the oldest that has the configuration."""
+    pipeline, stated = source.backends.pipeline(model.pipeline), model.targets(config)
+    needed = [minimum.version for minimum in stated if pipeline.has(target, minimum)] or [m.version for m in stated[:1]]
+    first = source.first_version(model.pipeline, target.chip) if target.chip in source.chips(model.pipeline) else 0
+    version = target.version or max(first, min(needed, default=0))
+    rules = tuple(rule for rule in model.rules if rule.name != _TARGET_RULE)
+    return replace(model, rules=rules, target=lift(name_of(Target(target.chip, version))))
 
 
 def observed_on(model: Model, observations: Observations, target: str, source: Source) -> Observations | None:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from formal.api._one_op import one_model
 from formal.api._summary import llvm_of
-from formal.api._targets import held_to
+from formal.api._targets import compiled_for, held_to, target_named
 from formal.catalog import load_models
 from formal.errors import UsageError
-from formal.facts import Value
+from formal.facts import Target, Value
 from formal.files import read_text
 from formal.ir.mlir_ops import GenericOp
 from formal.lang.binding import bind
@@ -38,14 +38,14 @@ def explain(
     target: str | None = None,
     models: Sequence[str | Path] = (),
 ) -> Explanation:
-    """Explain the configuration with these values. A field that is left out is free; a value may be its spelling."""
+    """Explain the configuration with these values. A field that is left out is free; a value may be given as text."""
     with open_source(llvm) as source:
         model = held_to(one_model(op, source, models), target, source)
         given = {
             name: parse_value(model.space.field(name), value if isinstance(value, str) else spell(value))
             for name, value in values.items()
         }
-        return _explanation(model, given, source)
+        return _explanation(model, given, source, target)
 
 
 def explain_file(
@@ -63,7 +63,7 @@ def explain_file(
         bound = [held_to(model, target, source) for op in wanted if (model := bind(op, source.dialect))]
         explained: dict[object, Explanation] = {}
         ops = [
-            _in_file(model, op, source, explained)
+            _in_file(model, op, source, target, explained)
             for op in parsed.ops
             for model in bound
             if model.definition.name == op.name
@@ -71,17 +71,19 @@ def explain_file(
         return FileExplanation(llvm_of(source), tuple(ops), tuple(parsed.stops))
 
 
-def _in_file(model: Model, op: GenericOp, source: Source, explained: dict[object, Explanation]) -> Explanation:
+def _in_file(
+    model: Model, op: GenericOp, source: Source, target: str | None, explained: dict[object, Explanation]
+) -> Explanation:
     try:
         config = configuration(model, op)
     except Unmodelled as error:
         return Explanation(model.key, llvm_of(source), "unmodelled", line=op.line, reason=str(error))
     if (key := (model, config, op.operand_types, op.result_types)) not in explained:
-        explained[key] = _explanation(as_written(model, op), model.space.named(config), source)
+        explained[key] = _explanation(as_written(model, op), model.space.named(config), source, target)
     return replace(explained[key], line=op.line)
 
 
-def _explanation(model: Model, given: dict[str, Value], source: Source) -> Explanation:
+def _explanation(model: Model, given: dict[str, Value], source: Source, target: str | None) -> Explanation:
     if (space := model.space.holding(given)) is not model.space:
         model = replace_fields(model, space=space)
     around = Completions(model.space, given)
@@ -104,7 +106,7 @@ def _explanation(model: Model, given: dict[str, Value], source: Source) -> Expla
         assembly=expected.assembly,
         target="" if broken else " or ".join(map(name_of, model.targets(config))),
         fragments=_fragments(model, config),
-        observed=_observed(model, config, source),
+        observed=_observed(model, config, source, target),
     )
 
 
@@ -135,9 +137,15 @@ def _fragments(model: Model, config: Config) -> tuple[Fragment, ...]:
     return tuple(fragments)
 
 
-def _observed(model: Model, config: Config, source: Source) -> Observed | None:
-    if (probe := source.probe(model, config)) is None:
+def _observed(model: Model, config: Config, source: Source, target: str | None) -> Observed | None:
+    """A live toolchain compiles for the target. A record has what it saw there, if anything."""
+    wanted = target_named(target, source) if target and model.targets(config) else None
+    if (probe := source.probe(compiled_for(model, config, wanted, source) if wanted else model, config)) is None:
         return None
     if (trace := probe.trace) is None:
         return Observed(probe.verdict, probe.message)
+    is_lowered = trace.failure is None or trace.failure.stage in ("select", "assemble")
+    if is_lowered and wanted and trace.target and wanted not in (trace.target, Target(trace.target.chip)):
+        skipped = f"the record compiled it for {name_of(trace.target)}; pass --llvm to compile it for {target}"
+        return Observed(probe.verdict, "", trace.instruction, skipped=skipped)
     return Observed(probe.verdict, "", trace.instruction, trace.assembly, trace.failure, trace.skipped)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from formal.backends.llvm import CORE_PASSES, LlvmPipeline
-from formal.backends.llvm_stages import Select, Translate, llc_names
+from formal.backends.llvm_stages import Select, Translate, llc_names, pass_options
 from formal.execute.mlir import MlirStage
 from formal.execute.stages import Stage
 from formal.facts import Entry, OpDefinition, Target, Trace
@@ -52,9 +52,12 @@ class Amdgcn(LlvmPipeline):
     def must_remove(self, op: OpDefinition) -> bool:
         return self.lowers_for_a_target
 
-    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
-        passes = (f"{self.conversion}=chipset={target.chip if target else _LIKELIEST[0]}", *CORE_PASSES)
-        return (MlirStage("mlir-opt", passes), Translate()) if self.conversion else (Translate(),)
+    def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        if not self.conversion:
+            return (Translate(),)
+        option = "arch" if "arch" in pass_options(tools, self.conversion) else "chipset"
+        conversion = f"{self.conversion}={option}={target.chip if target else _LIKELIEST[0]}"
+        return MlirStage("mlir-opt", (conversion, *CORE_PASSES)), Translate()
 
     def backend(self, tools: Toolchain, target: Target, thorough: bool) -> tuple[tuple[Stage, ...], str]:
         if target.chip not in (chips := self.chips(tools)):

@@ -35,6 +35,8 @@ class Pipeline(ABC):
     has_minimum_targets = False
     # Where the specification says which targets have an instruction.
     target_notes: Citation | None = None
+    # For messages: the last tool, the instruction set, and how a target is written.
+    assembler, isa, target_syntax = "the assembler", "ISA", "its chip"
     # Whether the passes before LLVM IR are told the target.
     lowers_for_a_target = False
 

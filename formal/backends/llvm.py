@@ -7,7 +7,7 @@ from functools import cache
 
 from formal.backends.base import Depth, Pipeline, digest
 from formal.backends.filecheck import steps_to
-from formal.backends.routes import Route, Survey
+from formal.backends.routes import Route, TargetSearch
 from formal.execute.scheduler import Job, Passage
 from formal.execute.stages import Stage
 from formal.facts import Failure, OpDefinition, Target, Trace
@@ -36,7 +36,7 @@ class LlvmPipeline(Pipeline):
     takes_unmodelled_ops = True
 
     @abstractmethod
-    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+    def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
         """The stages down to LLVM IR."""
 
     @abstractmethod
@@ -53,6 +53,10 @@ class LlvmPipeline(Pipeline):
             return self.lowers_for_a_target and failure.kind != "crash"
         return True
 
+    def may_be_too_new(self, failure: Failure) -> bool:
+        """Whether a later release of the assembler might take what failed in this way."""
+        return False
+
     def is_artefact(self, failure: Failure) -> bool:
         return _ARTEFACT.search(failure.message) is not None
 
@@ -62,10 +66,10 @@ class LlvmPipeline(Pipeline):
     async def compile(
         self, job: Job, writer: Writer, configs: Sequence[Config], targets: Sequence[Target], depth: Depth
     ) -> list[Trace | None]:
-        op = writer.model.definition
-        routes = [Route(t, self.lowering(op, t), *self.backend(job.tools, t, depth == "thorough")) for t in targets]
-        survey = Survey(job, list(map(writer.unit, configs)), routes, self, op.name * self.must_remove(op))
-        await survey.run(configs)
+        op, tools = writer.model.definition, job.tools
+        routes = [Route(t, self.lowering(tools, op, t), *self.backend(tools, t, depth == "thorough")) for t in targets]
+        search = TargetSearch(job, list(map(writer.unit, configs)), routes, self, op.name * self.must_remove(op))
+        await search.run(configs)
         calls = cache(lambda ir, parameters: find_call(f"\n{ir.partition(chr(10))[2]}", parameters))
         opcodes = cache(lambda assembly: tuple(dict.fromkeys(self.opcodes(assembly))))
 
@@ -88,11 +92,11 @@ class LlvmPipeline(Pipeline):
                 arguments=call.arguments,
             )
 
-        return [(found := survey.outcome(index)) and trace(config, *found) for index, config in enumerate(configs)]
+        return [(found := search.outcome(index)) and trace(config, *found) for index, config in enumerate(configs)]
 
     async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
         model, found = writer.model, {}
-        stages = self.lowering(model.definition, model.minimum_target(configs[0]))
+        stages = self.lowering(job.tools, model.definition, model.minimum_target(configs[0]))
         for config, passage in zip(configs, await job.run_all(stages, list(map(writer.unit, configs))), strict=True):
             ir = passage.outputs[-1].text if passage and not passage.failure else ""
             found[config] = steps_to(find_call(ir, writer.parameters(config)).line, ir)

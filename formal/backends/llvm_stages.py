@@ -87,7 +87,7 @@ def _with_alias(unit: Unit) -> Unit:
 
 
 def _with_named_struct(unit: Unit) -> Unit:
-    """LLVM IR spells a struct out for each of its members, which takes longer to parse than to compile."""
+    """LLVM IR repeats a struct type for each of its members, which takes longer to parse than to compile."""
     if (struct := _LONG_STRUCT.match(unit.text)) is None or "@llvm." in unit.text:
         return unit
     name = f"%struct{crc32(struct[1].encode())}"
@@ -107,3 +107,14 @@ def llc_names(tools: Toolchain, triple: str, pattern: str) -> frozenset[str]:
         return names
 
     return tools.once(("llc", triple), ask)
+
+
+def pass_options(tools: Toolchain, flag: str) -> list[str]:
+    """The options of a pass, which `mlir-opt --help` lists under it with a deeper indent."""
+
+    def ask() -> list[str]:
+        usage = tools.run("mlir-opt", ["--help"]).stdout
+        found = re.search(rf"^( +){re.escape(flag)} .*\n((?:\1 .*\n)*)", usage, re.MULTILINE)
+        return re.findall(r"^ +--([\w-]+)", found[2], re.MULTILINE) if found else []
+
+    return tools.once(("options", flag), ask)

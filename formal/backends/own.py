@@ -24,7 +24,7 @@ class _OwnPasses(LlvmPipeline):
     def must_remove(self, op: OpDefinition) -> bool:
         return True
 
-    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+    def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
         passes = tuple(word.replace(TARGET, target.chip if target else "") for word in self.own_passes)
         return MlirStage(self.verifier, passes), Translate()
 
@@ -47,8 +47,8 @@ class _ToLlvm(_OwnPasses):
 
 
 class _ToMlir(_ToLlvm):
-    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
-        return super().lowering(op, target)[:1]
+    def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+        return super().lowering(tools, op, target)[:1]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Compiles configurations for the first of several targets that takes them.
 
-A configuration fails only if every target refuses it, or if the failure is one that no target could mend.
+A configuration fails only if every target refuses it, or if the failure is one that no target could fix.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from formal.ir.units import Unit
 from formal.logic.terms import Config
 
 # Each refusal by `llc` costs a process, so only so many configurations are tried on every target.
-_MOST_PILOTS = 3
+_MOST_SAMPLES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,12 @@ class Route:
 class Failures(Protocol):
     def depends_on_target(self, failure: Failure) -> bool: ...
 
+    def may_be_too_new(self, failure: Failure) -> bool: ...
+
     def is_artefact(self, failure: Failure) -> bool: ...
 
 
-class Survey:
+class TargetSearch:
     """`op` is the op that the passes have to remove, if they do."""
 
     def __init__(self, job: Job, units: Sequence[Unit], routes: Sequence[Route], failures: Failures, op: str) -> None:
@@ -61,26 +63,26 @@ class Survey:
         for route in self._routes:
             await self._lower(route, waiting)
             waiting = [index for index in waiting if route in self._tried[index] and index not in self._settled]
-        pilots: list[int] = []
-        while len(pilots) < _MOST_PILOTS and (waiting := [i for i in self._waiting() if i not in pilots]):
-            failed = [i for i in pilots if i in self._settled and self._tried[i][self._settled[i]].failure]
-            told = set(map(self._complaint, failed))
-            pilot = min(waiting, key=lambda i: (self._complaint(i) in told, _likeness(configs, i, failed)))
-            if self._working and self._complaint(pilot) in told:
+        samples: list[int] = []
+        while len(samples) < _MOST_SAMPLES and (waiting := [i for i in self._waiting() if i not in samples]):
+            failed = [i for i in samples if i in self._settled and self._tried[i][self._settled[i]].failure]
+            diagnostics = set(map(self._diagnostic, failed))
+            sample = min(waiting, key=lambda i: (self._diagnostic(i) in diagnostics, _similarity(configs, i, failed)))
+            if self._working and self._diagnostic(sample) in diagnostics:
                 return None
-            pilots.append(pilot)
+            samples.append(sample)
             for route in dict.fromkeys([*self._working, *self._routes]):
-                # What `llc` refuses of the pilot, it is likely to refuse of the others too.
-                if await self._lower(route, [pilot]) and route not in self._tried[pilot]:
+                # What `llc` refuses of the sample, it is likely to refuse of the others too.
+                if await self._lower(route, [sample]) and route not in self._tried[sample]:
                     is_new = route not in self._working
-                    await self._try(route, list(dict.fromkeys([pilot, *self._waiting()])), 1 if is_new else BUDGET)
+                    await self._try(route, list(dict.fromkeys([sample, *self._waiting()])), 1 if is_new else BUDGET)
                     await self._try(route, self._waiting() if is_new and route in self._working else [])
-                if pilot in self._settled:
+                if sample in self._settled:
                     break
         return None
 
     def outcome(self, index: int) -> tuple[Route, Passage, bool] | None:
-        """The route and the passage that tell most of a configuration, and whether that is a verdict."""
+        """The route and the passage that say most about a configuration, and whether that is a verdict."""
         if index in self._settled:
             return self._settled[index], self._tried[index][self._settled[index]], True
         lowered = ((route, self._lowered[route.lowering].get(index)) for route in self._routes)
@@ -90,7 +92,7 @@ class Survey:
     def _waiting(self) -> list[int]:
         return [i for i in range(len(self._units)) if i not in self._settled and self.outcome(i)]
 
-    def _complaint(self, index: int) -> str:
+    def _diagnostic(self, index: int) -> str:
         failures = [passage.failure for passage in self._tried[index].values() if passage.failure]
         return normalised(failures[0].message) if failures else ""
 
@@ -126,19 +128,24 @@ class Survey:
         tried[route] = passage
         if passage.failure is None:
             self._working += [route] * (route not in self._working and not route.skipped)
-        if passage.failure is None or not self._failures.depends_on_target(passage.failure):
+        if passage.failure is None or not self._is_worth_another_target(passage.failure):
             self._settled[index] = route
         elif len(tried) == len(self._routes):
-            self._settled[index] = max(self._routes, key=lambda other: self._telling(other, tried[other]))
+            self._settled[index] = max(self._routes, key=lambda other: self._rank(other, tried[other]))
 
-    def _telling(self, route: Route, passage: Passage) -> tuple[bool, bool, int, bool]:
+    def _is_worth_another_target(self, failure: Failure) -> bool:
+        """An assembler that is too old for some target is no judge of a word that it does not know."""
+        is_outdated = any(route.skipped for route in self._routes)
+        return self._failures.depends_on_target(failure) or (is_outdated and self._failures.may_be_too_new(failure))
+
+    def _rank(self, route: Route, passage: Passage) -> tuple[bool, bool, int, bool]:
         """The failure to show is one that may be our own doing, or else the one on a target that has the op."""
         is_ours = passage.failure is not None and self._failures.is_artefact(passage.failure)
         is_about_the_target = passage.failure is not None and route.target.chip[:3] in passage.failure.message
         return is_ours, route in self._working, len(passage.outputs), not is_about_the_target
 
 
-def _likeness(configs: Sequence[Config], index: int, others: Sequence[int]) -> int:
+def _similarity(configs: Sequence[Config], index: int, others: Sequence[int]) -> int:
     """How many cases and types a configuration shares with the others."""
     pairs = (pair for other in others for pair in zip(configs[index], configs[other], strict=True))
     return sum(isinstance(value, str) and value == theirs for value, theirs in pairs)

@@ -31,7 +31,7 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
     minimum = stated or next(
         (t.target for t in probe.trials if t.place == "minimum"), probe.trace.target or trial.target
     )
-    needs = seen.pipeline.describe(minimum)
+    needs, assembler = seen.pipeline.describe(minimum), seen.pipeline.assembler
     is_outside = not _is_stated(seen, probe, trial) if stated else trial.place in ("older-gpu", "older-ptx")
     objection = selection if selection.refusal else assembly
 
@@ -52,7 +52,7 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
         )
 
     if check and check.refusal:
-        summary = "the target check refuses a target for which llc and ptxas take the op"
+        summary = f"the target check refuses a target for which llc and {assembler} take the op"
         is_wrong = not objection.refusal and not (stated and is_outside)
         return fault("check-too-strict", summary, "accepted", check) if is_wrong else None
     if not objection.refusal:
@@ -61,19 +61,17 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
     if stated and not is_outside and assembly.refusal:
         return None
     if not assembly.refusal and not is_outside:
-        summary = "llc cannot select it for a target for which ptxas takes the instruction"
+        summary = f"llc cannot select it for a target for which {assembler} takes the instruction"
         return fault("not-selected", summary, probe.trace.instruction or "an instruction", selection)
     if not selection.refusal and probe.trace.instruction.startswith("llvm."):
-        return fault(
-            "selected-too-early", "llc selects it for a target for which ptxas refuses the instruction", "", assembly
-        )
+        summary = f"llc selects it for a target for which {assembler} refuses the instruction"
+        return fault("selected-too-early", summary, "", assembly)
     if check is None:
         return None
     if trial.place != "older-ptx" and any(t.check and t.check.refusal for t in probe.trials):
-        return fault(
-            "check-too-lax", "the op's target check lets through a GPU that lacks the instruction", "", objection
-        )
-    what = "PTX version" if trial.place == "older-ptx" else "GPU"
+        summary = "the op's target check lets through a GPU that lacks the instruction"
+        return fault("check-too-lax", summary, "", objection)
+    what = f"{seen.pipeline.isa} version" if trial.place == "older-ptx" else "GPU"
     return fault("unchecked", f"no check refuses a {what} that lacks the instruction", "", objection)
 
 
@@ -88,7 +86,7 @@ def _lacking_a_stated_target(seen: Behaviour, probe: Probe) -> Iterator[Fault]:
         stated = seen.model.targets(probe.config)
         alike = [p for p in seen.legal if p.failure == probe.failure and seen.model.targets(p.config) == stated]
         for other in alike if probe.failure else [probe]:
-            summary = "the model's targets are too many: ptxas refuses the instruction for one of them"
+            summary = f"the model states a target for which {seen.pipeline.assembler} refuses the instruction"
             target = seen.pipeline.describe(trial.target)
             yield Fault("inconsistent-model", "target/floor-too-low", summary, other, target, refusal.message)
 

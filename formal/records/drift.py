@@ -274,7 +274,7 @@ def _known_definition(former: Model, whole: Model) -> OpDefinition:
     live = whole.definition
     attributes = {attribute.name: attribute for attribute in live.attributes}
     history = [attribute for shipped in shipped_definitions(whole.op) for attribute in shipped.attributes]
-    # A map spells whatever cases it is bound to. Those that the model names show in a release that lacks them.
+    # A map names whatever cases it is bound to. Those that the model names show in a release that lacks them.
     named = {(field, value) for _, field, value in former.comparisons()}
     for old, new in zip(former.attributes, whole.attributes, strict=True):
         was, now = old.definition, new.definition

@@ -1,4 +1,4 @@
-"""The component types of a matrix, as MLIR spells them."""
+"""The component types of a matrix, as MLIR prints them."""
 
 from itertools import product
 

@@ -51,12 +51,12 @@ class Matrix(Types):
 
     def spell(self, read: Reader) -> tuple[str, ...]:
         shape = f"{read(self.rows)}x{read(self.columns)}x{read(self.element)}, {read(self.scope)}"
-        spellings = {
+        types = {
             KHR_MATRIX: f"!spirv.coopmatrix<{shape}, {read(self.use)}>",
             NV_MATRIX: f"!spirv.NV.coopmatrix<{shape}>",
             SCALAR: read(self.element),
         }
-        return (spellings[read(self.form)],)
+        return (types[read(self.form)],)
 
     def parse(self, types: Sequence[Syntax]) -> Iterator[Reading]:
         def matrix(form: str, element: Syntax, rows: int | None, columns: int | None, scope: str) -> Reading:

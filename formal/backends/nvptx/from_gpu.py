@@ -35,7 +35,7 @@ class Edit(Stage):
 
 @dataclass(frozen=True)
 class GpuNvvm(Nvptx):
-    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+    def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
         passes = MlirStage("mlir-opt", self.passes)
         return Edit("sed", ("-E", _ENCLOSE)), passes, Edit("sed", ("-E", _RELEASE)), Translate()
 

@@ -25,6 +25,7 @@ _INLINE_PTX = "--convert-nvvm-to-llvm"
 _OPCODE = re.compile(
     r"\n\t(?:mov\.\w+\s+%\w+, (?=%(?!(?:r|rd|rs|rq|f|fd|h|hh|p)\d))|(?!ld\.param|st\.param|mov\.|ret;))([%a-z][\w.:]*)"
 )
+_UNKNOWN_WORD = re.compile(r"Unknown (?:modifier|symbol)|Not a name of any known instruction|Parsing error")
 # The qualifiers whose order matters: types and layouts.
 _POSITIONAL = re.compile(r"(?:[fbsu]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?|row|col")
 # What packs, widens and tests the values that a function takes and returns.
@@ -38,6 +39,8 @@ class Nvptx(LlvmPipeline):
     table_name = "nvvm"
     has_minimum_targets = True
     target_notes = PTX("Target ISA Notes")
+    assembler, isa = "ptxas", "PTX"
+    target_syntax = "sm_90a or as sm_90a+ptx84"
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return read_intrinsics(tools, "NVVM")
@@ -45,7 +48,7 @@ class Nvptx(LlvmPipeline):
     def must_remove(self, op: OpDefinition) -> bool:
         return bool(self.passes)
 
-    def lowering(self, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
+    def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
         passes = self.passes or (_INLINE_PTX,) * ("BasicPtxBuilderInterface" in op.traits)
         return (MlirStage("mlir-opt", passes), Translate()) if passes else (Translate(),)
 
@@ -56,6 +59,9 @@ class Nvptx(LlvmPipeline):
         if failure.kind == "illegal-ptx":
             return bool(re.search(r"target|\bsm_|ISA|version", failure.message))
         return super().depends_on_target(failure)
+
+    def may_be_too_new(self, failure: Failure) -> bool:
+        return failure.kind == "illegal-ptx" and _UNKNOWN_WORD.search(failure.message) is not None
 
     def chips(self, tools: Toolchain) -> Collection[str]:
         return Targets.of(tools).chips
@@ -82,7 +88,8 @@ class Nvptx(LlvmPipeline):
     ) -> dict[Config, tuple[Trial, ...]]:
         if not Targets.of(job.tools).chips or job.tools.find("ptxas") is None:
             return {}
-        return await Trials(job, writer, self.lowering(writer.model.definition, None)).run(probes, wanted)
+        lowering = self.lowering(job.tools, writer.model.definition, None)
+        return await Trials(job, writer, lowering).run(probes, wanted)
 
     def trial_file(self, function: str, trial: Trial) -> str:
         """Translation passes over a `gpu.module`, so the function is there twice: to be checked, and to be compiled."""

@@ -117,7 +117,7 @@ class Trials:
             case.compiled[target] = passage
         return case.compiled[target]
 
-    async def _survey(self, case: _Case) -> None:
+    async def _assemble_for_each_gpu(self, case: _Case) -> None:
         targets = [Target(chip, self._targets.newest_version) for chip in self._targets.assembled]
         asked = (self._job.run(self._targets.stages(t, False)[0][1], [relabelled(case.code, t)]) for t in targets)
         case.on_gpu = {t.chip: result.failure for t, [result] in zip(targets, await gather(asked), strict=True)}
@@ -125,7 +125,7 @@ class Trials:
     async def _representative(self, members: Sequence[_Case]) -> tuple[_Case, Target]:
         """The case that stands for a class, and its minimum target."""
         case = members[0]
-        await self._survey(case)
+        await self._assemble_for_each_gpu(case)
         if minimum := self._model.minimum_target(case.config):
             return case, minimum
         having = [chip for chip, refusal in case.on_gpu.items() if not refusal]
@@ -137,7 +137,7 @@ class Trials:
             members[1:], await self._job.run_all(select, [m.ir for m in members[1:]]), strict=True
         ):
             if passage and passage.failure and not (await self._compiled(case, minimum)).failure:
-                await self._survey(member)
+                await self._assemble_for_each_gpu(member)
                 return member, minimum
         return case, minimum
 
@@ -201,7 +201,7 @@ class Trials:
             if failure.output.startswith(_FATAL):
                 failure = Failure("cannot-select", failure.output.removeprefix(_FATAL), failure.output, failure.stage)
             if not case.on_gpu:
-                await self._survey(case)
+                await self._assemble_for_each_gpu(case)
             too_old = [words for version, words in case.needs.items() if version > target.version]
             refusal = Failure("illegal-ptx", too_old[0], too_old[0], "assemble") if too_old else None
             return Reply(selecting, failure), Reply("", case.on_gpu.get(target.chip) or refusal)
