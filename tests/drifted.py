@@ -241,9 +241,9 @@ IMITATIONS = SINCE_22 | {
     ),
     # Of ops with known faults: missing verifier checks, and missing target checks.
     "new-attribute": Imitation(
-        ("nvgpu.ldmatrix", _TF32),
+        (_TF32, "nvgpu.mma.sync"),
         {
-            NVGPU: [_in_op("NVGPU_LdMatrixOp", r"\$numTiles", "$numTiles, UnitAttr:$hinted")],
+            NVGPU: [_in_op("NVGPU_MmaSyncOp", r"\$tf32Enabled", "$tf32Enabled, UnitAttr:$hinted")],
             NVVM: [_in_op("NVVM_ConvertFloatToTF32Op", r"\$relu", "$relu, UnitAttr:$hinted")],
         },
         mlir=((r", hinted\b|\bhinted(, )?", ""),),
