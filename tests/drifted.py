@@ -10,13 +10,12 @@ import sys
 from dataclasses import dataclass, field
 
 import components
+from liars import TOOLS
 
 from formal.records.record import shipped_record
 
 TRUNK = "24.0.0git"
-TOOLS = ("mlir-opt", "mlir-translate", "llc", "llvm-tblgen")
 NVVM, ROCDL = "mlir/Dialect/LLVMIR/NVVMOps.td", "mlir/Dialect/LLVMIR/ROCDLOps.td"
-NVGPU = "mlir/Dialect/NVGPU/IR/NVGPUOps.td"
 AMDGPU, INTRINSICS = "mlir/Dialect/AMDGPU/IR/AMDGPU.td", "llvm/IR/IntrinsicsNVVM.td"
 
 _PLAIN = """#!/bin/sh
@@ -150,7 +149,7 @@ SINCE_22 = {
         (_TF32, _TO_F8), rearrange=lambda include: _link_td_files(components.llvm23_includes() / "llvm", include)
     ),
     "trailing-parameter": Imitation(
-        ("nvvm.convert.f32x2.to.f16x2", "nvvm.convert.f32x2.to.f8x2", "nvvm.convert.f32x2.to.f6x2"),
+        ("nvvm.convert.f32x2.to.f16x2", "nvvm.convert.f32x2.to.f8x2"),
         {
             INTRINSICS: [
                 (r"(def int_nvvm_(?:ff2b?f16x2_ # rnd|(?:ff|f16x2)_to_ # type)[^;]*)\]>;", r"\1, llvm_i1_ty]>;"),
@@ -206,17 +205,17 @@ SINCE_22 = {
         },
     ),
     "angle-brackets": Imitation(
-        ("nvvm.shfl.sync", "nvvm.redux.sync"),
+        ("nvvm.shfl.sync",),
         {"mlir/IR/EnumAttr.td": [(r'let assemblyFormat = "\$value";', 'let assemblyFormat = "`<` $value `>`";')]},
         mlir=((rf"#(\w+)\.({_bare_enums()})<([^<>]*)>", r"#\1<\2 \3>"),),
     ),
-    "split-files": Imitation((_TF32, "rocdl.ballot", "amdgpu.lds_barrier"), rearrange=_split),
+    "split-files": Imitation(("nvvm.mbarrier.inval", "rocdl.ballot", "amdgpu.lds_barrier"), rearrange=_split),
     "any-attr-of": Imitation(
         ("rocdl.global.load.lds",),
         {ROCDL: [(r"\nclass ROCDL_Op<", rf"{_CACHE_POLICY}\g<0>"), (r"I32Attr:\$aux", "ROCDL_AnyPolicy:$aux")]},
         mlir=((_WITHOUT_POLICY, r"\1aux = 0 : i32, "),),
     ),
-    "sm-107": Imitation((_TF32, "nvvm.convert.f32x2.to.f4x2", "nvvm.tcgen05.commit"), wrappers={"llc": _SM_107}),
+    "sm-107": Imitation(("nvvm.convert.f32x2.to.f4x2", "nvvm.tcgen05.commit"), wrappers={"llc": _SM_107}),
     "only-sm-107": Imitation(
         ("nvvm.tcgen05.commit.restricted",),
         _new_op("tcgen05.commit.restricted", "let arguments = (ins I64:$addr);"),
@@ -228,7 +227,7 @@ SINCE_22 = {
         ),
         wrappers={"llc": _SM_107},
     ),
-    "param-func": Imitation((_TF32, "nvvm.redux.sync", "nvvm.mbarrier.inval"), wrappers={"llc": _PARAM_FUNC}),
+    "param-func": Imitation((_TF32, "nvvm.mbarrier.inval"), wrappers={"llc": _PARAM_FUNC}),
     "arch-option": Imitation(("amdgpu.lds_barrier", "amdgpu.swizzle_bitmode"), wrappers={"mlir-opt": _ARCH}),
 }
 
@@ -239,13 +238,9 @@ IMITATIONS = SINCE_22 | {
         _new_op("lane.number", "let results = (outs I32:$res);"),
         mlir=((r"nvvm\.lane\.number", "nvvm.read.ptx.sreg.laneid"),),
     ),
-    # Of ops with known faults: missing verifier checks, and missing target checks.
     "new-attribute": Imitation(
-        (_TF32, "nvgpu.mma.sync"),
-        {
-            NVGPU: [_in_op("NVGPU_MmaSyncOp", r"\$tf32Enabled", "$tf32Enabled, UnitAttr:$hinted")],
-            NVVM: [_in_op("NVVM_ConvertFloatToTF32Op", r"\$relu", "$relu, UnitAttr:$hinted")],
-        },
+        (_TF32,),
+        {NVVM: [_in_op("NVVM_ConvertFloatToTF32Op", r"\$relu", "$relu, UnitAttr:$hinted")]},
         mlir=((r", hinted\b|\bhinted(, )?", ""),),
     ),
     "renamed-intrinsic": Imitation(
@@ -255,6 +250,7 @@ IMITATIONS = SINCE_22 | {
         llc=((r"f2tf32\.rnaway", "f2tf32.rna"),),
     ),
     "lost-case": Imitation((_TF32,), {NVVM: [(r"\bFPRoundingModeRNA,", "")]}),
+    # The tools ignore it, which is a fault.
     "required-attribute": Imitation(
         (_TF32,), {NVVM: [_in_op("NVVM_ConvertFloatToTF32Op", r"\$relu", "$relu, I32Attr:$lanes")]}
     ),

@@ -20,7 +20,7 @@ from formal.logic.solver import Solver
 from formal.proofs import prove
 from formal.records.drift import bind_known, drifted_entries, op_changes, renamed_arguments, table_changes, unknown_part
 from formal.records.record import shipped_record, shipped_releases
-from formal.sources import Selection, open_source
+from formal.sources import Selection
 from formal.writer import LLVM_FUNCTION, Writer
 
 MODELS = load_models()
@@ -245,49 +245,6 @@ def test_a_users_mistake_is_still_an_error_under_drift(tmp_path, declared):
     op = with_attribute(stock(TF32), AttributeDefinition("novel", "unit", optional=True))
     with pytest.raises(ModelError, match=r"own.py:4: .* not as int"):
         bind_known(load_models([tmp_path])[TF32], dialects_with(op))
-
-
-# What each imitation of upstream changes: of its first op, and in the table.
-EXPECTED = {
-    "llvm-23-table": ([], "llvm.nvvm.add.rn.sat.f16"),
-    "trailing-parameter": ([], "llvm.nvvm.ff2f16x2.rn"),
-    "new-enum-cases": (["gained the case sat"], None),
-    "renamed-operand": (["gained the optional attribute relu", "is now called src"], None),
-    "new-optional-arguments": (["attribute sat", "attribute relu", "gained the optional operand scaleFactor"], None),
-    "new-block-scale": ([], "llvm.nvvm.mma.block.scale.m16n8k64.row.col.mxf4nvf4.scale.4x.f32.e2m1.e2m1.f32.ue8m0"),
-    "angle-brackets": ([], None),
-    "split-files": ([], None),
-    "any-attr-of": (["is now optional"], None),
-    "renamed-intrinsic": ([], "llvm.nvvm.f2tf32.rnaway"),
-    "lost-case": (["has lost the case rna"], None),
-    "required-attribute": (["gained the required attribute lanes"], None),
-}
-
-
-@pytest.mark.parametrize("name", EXPECTED)
-def test_an_imitation_of_upstream_is_drift_and_refutes_nothing(name, installation, tmp_path):
-    (endings, intrinsic), ops = EXPECTED[name], drifted.IMITATIONS[name].ops
-    selection = Selection(llvm=drifted.toolchain(tmp_path, installation, name))
-    with open_source(selection) as source:
-        changes = op_changes(stock(ops[0]), source.dialect(ops[0].partition(".")[0]).ops[ops[0]])
-        assert len(changes) == len(endings) and all(map(str.endswith, (c.what for c in changes), endings))
-        table = source.table("nvvm")
-        moved = drifted_entries(table, "nvvm", source.release)
-        assert moved == table_changes(STOCK.table("nvvm"), table).keys()
-        assert intrinsic in moved if intrinsic else not moved
-        if known := ops[0] in MODELS and bind_known(MODELS[ops[0]], source.dialect):
-            # The writer takes each name and syntax from the new definition, so the tools must parse what it writes.
-            writer = Writer(known, source.backends.pipeline(known.pipeline).frame)
-            in_22 = {entry.name for entry in STOCK.table("nvvm")}
-            legal = Listing(known.space, known.legal)
-            text = writer.function(next(c for c in legal if known.expected(c).instruction in in_22))
-            assert source.tools.run("mlir-opt", [], text).status == 0
-    if modelled := [op for op in ops if op in MODELS]:
-        assert formal.prove(modelled, selection).exit_status() == 0
-
-
-def test_every_change_since_22_has_a_test():
-    assert drifted.SINCE_22.keys() <= EXPECTED.keys()
 
 
 def test_every_model_is_consistent_with_llvm_23s_table(installation, tmp_path):

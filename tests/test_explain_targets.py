@@ -42,7 +42,7 @@ def test_a_target_that_llc_lacks_is_a_skipped_stage():
 
 def test_a_model_with_no_target_method_gives_no_verdict(cli, tmp_path):
     (tmp_path / "own.py").write_text(
-        "from formal.models.nvvm import convert_tf32\nclass Own(convert_tf32.FloatToTf32):\n    least_target = None\n"
+        "from formal.models.nvvm import convert_tf32\nclass Own(convert_tf32.FloatToTf32):\n    minimum_target = None\n"
     )
     arguments = "explain", TF32, "rnd=rn", "--record", 22, "--models", tmp_path
     assert cli(*arguments).returncode == 0

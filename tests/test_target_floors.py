@@ -7,7 +7,6 @@ from liars import Liar, toolchain
 
 import formal
 from formal.backends.nvptx.targets import Targets, has
-from formal.emit.formats import render
 from formal.facts import Target
 
 TF32 = "nvvm.convert.float.to.tf32"
@@ -17,8 +16,8 @@ from formal.models.nvvm.convert_tf32 import FloatToTf32
 
 class Moved(FloatToTf32):
     @target
-    def least_target(self):
-        return choose((self.rnd == "{rnd}") & ~self.saturates, {minimum}, FloatToTf32.least_target(self))
+    def minimum_target(self):
+        return choose((self.rnd == "{rnd}") & ~self.saturates, {minimum}, FloatToTf32.minimum_target(self))
 """
 
 
@@ -122,7 +121,7 @@ def test_target_restricts_enumerate_and_explain():
 def test_missing_checks_come_together_and_last():
     report = check(TF32, 21)
     assert [finding.lacks_target_check for finding in report.findings] == [False, True]
-    heading, _, line = render(report, "text").split("\n\n")[-2].splitlines()
+    heading, _, line = formal.render(report).split("\n\n")[-2].splitlines()
     assert heading == "no target check  1 op"
     assert "needs sm_90 with PTX 7.8, accepted for sm_89" in line
 

@@ -30,7 +30,7 @@ ON_INTEGERS = {"addi": "add", "subi": "sub", "muli": "mul", "divs": "sdiv", "div
 
 class OnRegisters(ToNvvm):
     @target
-    def least_target(self) -> Like:
+    def minimum_target(self) -> Like:
         """Any GPU has plain arithmetic."""
         return sm(50, ptx="6.0")
 

@@ -70,5 +70,5 @@ class NvgpuMmaSpSync(VectorMma):
         )
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return minimum_sparse_target(self.kind)

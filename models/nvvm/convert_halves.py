@@ -63,7 +63,7 @@ class F32x2ToHalves(Saturating):
         )
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return first(
             (self.rnd == "rs", STOCHASTIC),
             (self.pzo.is_set, SM_107_FAMILY),

@@ -75,7 +75,7 @@ class PairNarrowing(Narrowing):
         )
 
     @target
-    def least_target(self) -> Like:
+    def minimum_target(self) -> Like:
         needs_sm_107 = self.pzo.is_set | ((self.rounding == "rz") & ~self.is_scale)
         return choose(needs_sm_107, SM_107_FAMILY, self.format_targets)
 
@@ -191,7 +191,7 @@ class F32x4Narrowing(Narrowing):
         )
 
     @target
-    def least_target(self) -> Like:
+    def minimum_target(self) -> Like:
         return STOCHASTIC
 
 

@@ -56,5 +56,5 @@ class PackedConversion(Op):
         return self.narrow.one_of(self.formats)
 
     @target
-    def least_target(self) -> Like:
+    def minimum_target(self) -> Like:
         return self.format_targets

@@ -55,7 +55,7 @@ class FloatToTf32(Saturating):
         )
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return first(
             ((self.rnd == "rna") & self.saturates, sm(80, ptx="8.1")),
             (self.rnd == "rna", sm(80, ptx="7.0")),

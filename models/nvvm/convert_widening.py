@@ -107,5 +107,5 @@ class F8x2ToBF16x2(Saturating, Widening):
         )
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return choose(self.is_fp8, blackwell_families("9.2"), self.format_targets)

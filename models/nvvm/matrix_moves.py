@@ -137,7 +137,7 @@ class LdMatrix(MatrixMove):
         )
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         element = self.variant[2]
         return first(
             (element == "b16", sm(75, ptx="6.5")),
@@ -184,5 +184,5 @@ class StMatrix(MatrixMove):
         return Instruction(self.opcode("llvm.nvvm.stmatrix", self.sources.count), operands, assembly=assembly)
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return choose(self.variant[2] == "b16", sm(90, ptx="7.8"), BLACKWELL)

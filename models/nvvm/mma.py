@@ -175,7 +175,7 @@ class MmaSync(WarpMma):
         }
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return first(
             (self.b1Op == "and_popc", sm(80, ptx="7.1")),
             ((self.kind == "fp8") & (self.c_type == "f16"), sm(89, ptx="8.7")),

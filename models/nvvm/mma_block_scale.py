@@ -140,7 +140,7 @@ class MmaBlockScale(BlockScaled):
         return self.instruction("llvm.nvvm.mma", "mma.sync.aligned")
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return choose(self.has_four_ue8m0, sm("120f", ptx="9.1"), SM_120_FAMILY)
 
 
@@ -161,7 +161,7 @@ class MmaSpBlockScale(BlockScaled, SparseMma):
         return self.instruction("llvm.nvvm.mma.sp.ordered.metadata", self.opcode, *sparsity)
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         """The two kinds of 4-bit floats are no feature of the family."""
         return first(
             (self.kind == "mxf8f6f4", SM_120_FAMILY),

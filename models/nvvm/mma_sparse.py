@@ -189,7 +189,7 @@ class MmaSpSync(SparseMma):
         return {"intOverflowBehavior": self.saturates}
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return first(
             (self.kind_.given, SM_120_FAMILY),
             (self.orderedMetadata & (self.kind == "fp8"), sm(89, ptx="8.5")),

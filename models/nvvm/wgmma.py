@@ -208,6 +208,6 @@ class WgmmaMmaAsync(Op):
         return {"satfinite": self.saturates}
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         mixes_signs = (self.kind == "int8") & (self.typeA != self.typeB)
         return choose(mixes_signs, sm("90a", ptx="8.4"), sm("90a", ptx="8.0"))

@@ -67,5 +67,5 @@ class Wmma(Op):
         return dotted(start, "sync", flag(aligned, "aligned"), shape_name(*self.shape), *qualifiers)
 
     @target
-    def least_target(self) -> Term:
+    def minimum_target(self) -> Term:
         return self.minimum_target

@@ -178,13 +178,13 @@ class Trials:
         first, function = self._lowering[0], self._writer.function(case.config)
         checks: list[Reply | None] = [None] * len(known)
         if isinstance(first, MlirStage):
-            modules = [Unit(for_target(function, target)) for target in known]
-            results = await self._job.run(TargetCheck(first.tool, first.arguments), modules)
-            # Any other error means that the op cannot stand in a `gpu.module` at all, which says nothing of targets.
-            if all(
-                r.outcome == "passed" or (r.failure and t.chip in r.failure.message)
-                for r, t in zip(results, known, strict=True)
-            ):
+            check = TargetCheck(first.tool, first.arguments)
+            results = await self._job.run(check, [Unit(for_target(function, target)) for target in known])
+            unclear = [t for r, t in zip(results, known, strict=True) if r.failure and t.chip not in r.failure.message]
+            # An error says nothing of targets if the op cannot stand in a `gpu.module`, or the release has no targets.
+            controls = [f"gpu.module @any {{\n{function}}}\n", for_target("", unclear[0])] if unclear else []
+            is_meaningful = all(r.outcome == "passed" for r in await self._job.run(check, list(map(Unit, controls))))
+            if is_meaningful and all(r.outcome != "not-run" for r in results):
                 checks = [Reply(shell_command([first] if r.failure else self._lowering), r.failure) for r in results]
         replies = await gather(self._replies(case, target) for target in known if places[target] != "oldest")
         return tuple(
