@@ -47,7 +47,8 @@ set -o pipefail
 """
     ptxas = f"""#!/bin/bash
 text=$(cat)
-[[ $text =~ \\.version\\ ([0-9.]+).*ld\\.param.*//\\ for\\ ([0-9.]+) ]] && echo "${{BASH_REMATCH[@]:1}}" >> '{tmp_path}/log'
+[[ $text =~ \\.version\\ ([0-9.]+).*ld\\.param.*//\\ for\\ ([0-9.]+) ]] &&
+    echo "${{BASH_REMATCH[@]:1}}" >> '{tmp_path}/log'
 exec '{locate.outside_tool("ptxas", installation)}' "$@" <<< "$text"
 """
     prefix = toolchain(tmp_path, installation, llc=llc, ptxas=ptxas)

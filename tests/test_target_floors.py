@@ -123,7 +123,7 @@ def test_missing_checks_come_together_and_last():
     assert [finding.lacks_target_check for finding in report.findings] == [False, True]
     heading, _, line = formal.render(report).split("\n\n")[-2].splitlines()
     assert heading == "no target check  1 op"
-    assert "needs sm_90 with PTX 7.8, accepted for sm_89" in line
+    assert "needs sm_80+ptx70, accepted for sm_75+ptx70" in line
 
 
 @pytest.mark.parametrize(("target", "reached"), [("sm_80+ptx70", 1), ("sm_89", 2), ("sm_90a", 6), ("sm_120", 10)])

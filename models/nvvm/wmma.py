@@ -58,14 +58,14 @@ class Wmma(Op):
         return self.m, self.n, self.k
 
     @property
-    def minimum_target(self) -> Term:
+    def shape_target(self) -> Term:
         raise NotImplementedError
 
     def opcode(self, start: str | Name, *qualifiers: Like) -> Name:
         """`.aligned` is implicit before PTX 6.3."""
-        aligned = ~self.minimum_target.one_of(sm(70, ptx="6.0"), sm(70, ptx="6.1"))
+        aligned = ~self.shape_target.one_of(sm(70, ptx="6.0"), sm(70, ptx="6.1"))
         return dotted(start, "sync", flag(aligned, "aligned"), shape_name(*self.shape), *qualifiers)
 
     @target
     def minimum_target(self) -> Term:
-        return self.minimum_target
+        return self.shape_target

@@ -44,7 +44,7 @@ class WmmaAccess(Wmma):
         return lift("c")
 
     @cached_property
-    def minimum_target(self) -> Term:
+    def shape_target(self) -> Term:
         return lookup((self.matrix, self.eltype, *self.shape), FRAGMENTS, UNDEFINED)
 
     @size

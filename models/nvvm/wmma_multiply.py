@@ -54,7 +54,7 @@ class WmmaMma(Wmma):
     res = Result(Struct(*PLAIN_REGISTERS, counts=COUNTS, odd=("f16",)))
 
     @cached_property
-    def minimum_target(self) -> Term:
+    def shape_target(self) -> Term:
         return lookup((self.eltypeA, *self.shape), SHAPES, UNDEFINED)
 
     @cached_property
