@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from formal.checks.target_floors import UNCHECKED
 from formal.emit.markdown import code, plain, table
 from formal.emit.text import counted
 from formal.files import write_whole
 from formal.records.schema import RecordedFinding
 from formal.results.finding import MEANINGS, SEVERITY
 from formal.sources import newest_record
-from formal.triage.known import shipped
 
 _LONGEST_CONDITION = 100
 

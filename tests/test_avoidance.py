@@ -1,4 +1,4 @@
-"""What the search leaves out after crashes."""
+"""What the search skips after crashes."""
 
 from itertools import product
 
@@ -6,7 +6,7 @@ from formal.generate.avoidance import Avoidance
 
 
 def test_a_legal_configuration_runs_unless_it_has_every_value_that_may_be_the_cause():
-    avoidance = Avoidance(patience=3)
+    avoidance = Avoidance(tolerated=3)
     avoidance.survived([("f32", "f32", n) for n in range(8)], 0)
     avoidance.failed([(("f16", "pair", n), 0) for n in range(4)])
     assert avoidance.avoids(("f16", "pair", 5), 0)
@@ -15,7 +15,7 @@ def test_a_legal_configuration_runs_unless_it_has_every_value_that_may_be_the_ca
 
 
 def test_a_few_legal_failures_leave_nothing_legal_out():
-    avoidance = Avoidance(patience=10)
+    avoidance = Avoidance(tolerated=10)
     avoidance.survived([("f32", n) for n in range(8)], 0)
     avoidance.failed([(("f16", n), 0) for n in range(4)])
     assert not avoidance.avoids(("f16", 5), 0)
@@ -23,7 +23,7 @@ def test_a_few_legal_failures_leave_nothing_legal_out():
 
 
 def test_a_pair_of_values_is_blamed_where_neither_fails_alone():
-    avoidance = Avoidance(patience=3)
+    avoidance = Avoidance(tolerated=3)
     space = list(product("ab", "xy", range(20)))
     avoidance.survived([config for config in space if config[:2] != ("b", "y")], 0)
     avoidance.failed([(config, 0) for config in space if config[:2] == ("b", "y")])
@@ -31,7 +31,7 @@ def test_a_pair_of_values_is_blamed_where_neither_fails_alone():
 
 
 def test_failures_with_no_pattern_give_up_only_their_own_sort():
-    avoidance = Avoidance(patience=3)
+    avoidance = Avoidance(tolerated=3)
     avoidance.survived([(n,) for n in range(100, 200)], 0)
     avoidance.failed([((n,), 1 << n % 8) for n in range(39)])
     assert not avoidance.avoids((50,), 1)

@@ -30,6 +30,8 @@ _ARTEFACT = re.compile(
 )
 # The numbers of attribute groups and metadata, which differ from one module to another.
 _LABELS = re.compile(r"(?: #\d+|, ![\w.]+ !\d+)+$")
+# A lowering that reads out of bounds may emit one of its own heap or stack addresses, which differs in each run.
+_ADDRESS = re.compile(r" (?:9[34]|139|140)\d{12}\b")
 
 
 class LlvmPipeline(Pipeline):
@@ -76,6 +78,7 @@ class LlvmPipeline(Pipeline):
         def trace(config: Config, route: Route, passage: Passage, finished: bool) -> Trace:
             lowered = len(route.lowering)
             ir, *assembly = [unit.text for unit in passage.outputs[lowered - 1 :]] or [""]
+            ir = _ADDRESS.sub(" ADDRESS", ir) if self.lowers_for_a_target else ir
             call = calls(ir, writer.parameters(config))
             return Trace(
                 command=route.commands[len(passage.outputs) if passage.failure else lowered - 1],

@@ -88,7 +88,8 @@ def _mismatch(seen: Behaviour, now: Trace, before: Trace) -> Mismatch | None:
             return Mismatch("assembly", ", ".join(lost), ", ".join(gained))
     elif not is_same and not seen.is_drifted(before.instruction):
         return Mismatch("instruction", before.instruction, now.instruction)
-    if is_same and not seen.is_drifted(now.instruction) and before.operands not in (None, now.operands):
+    were_read = None not in (before.operands, now.operands)
+    if is_same and were_read and not seen.is_drifted(now.instruction) and before.operands != now.operands:
         return Mismatch("operands", ", ".join(before.operands or ()), ", ".join(now.operands or ()))
     return None
 

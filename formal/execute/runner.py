@@ -104,7 +104,7 @@ def _run_batch(tools: Toolchain, waiting: list[_Case]) -> None:
 
 
 def _confirmed(tools: Toolchain, request: Request, unit: Unit, suspected: Result) -> Result:
-    """A crash counts only if it repeats alone. A wild pointer is now and then a valid one, so one miss is forgiven."""
+    """A crash counts only if it repeats alone. A stray pointer is now and then valid, so one miss is forgiven."""
     stage, known, result = request.stage, request.crashes, suspected
     assert result.failure is not None
     if not is_deliberate(result.failure):

@@ -23,8 +23,8 @@ class Boundaries:
 
     def __init__(self, model: Model, legal: Iterable[Config]) -> None:
         self._fields = model.space.fields
-        self._plainness = simplicity(self._fields)
-        self._familiar = [set(column) for column in zip(*legal, strict=True)]
+        self._simplicity = simplicity(self._fields)
+        self._legal_values = [set(column) for column in zip(*legal, strict=True)]
         self._ways = {rule: list(_ways(rule.term)) for rule in model.rules}
         self._margins = {
             rule: evaluator(self._fields, [choose(way.condition, way.margin) for way in ways])
@@ -32,7 +32,7 @@ class Boundaries:
         }
 
     def witnesses(self, rule: Rule, configs: Sequence[Config]) -> dict[Config, str]:
-        """Of configurations that break the rule alone, the closest and plainest for each way, with its label."""
+        """Of configurations that break the rule alone, the closest and simplest for each way, with its label."""
         found: dict[Config, str] = {}
         columns = zip(*map(self._margins[rule], configs), strict=True)
         for way, column in zip(self._ways[rule], columns, strict=False):
@@ -42,8 +42,8 @@ class Boundaries:
         return found
 
     def oddness(self, config: Config) -> tuple[int, tuple[int, ...], str]:
-        strange = sum(value not in values for value, values in zip(config, self._familiar, strict=False))
-        return strange, self._plainness(config), repr(config)
+        never_legal = sum(value not in values for value, values in zip(config, self._legal_values, strict=False))
+        return never_legal, self._simplicity(config), repr(config)
 
 
 def _ways(term: Term) -> Iterator[_Way]:

@@ -19,7 +19,7 @@ class Alike:
 
     @staticmethod
     def of(model: Model, config: Config) -> "Alike":
-        """A legal configuration has no kin."""
+        """A legal configuration is like no other."""
         read = model.read_by(model.broken(config))
         return Alike(tuple((position, config[position]) for position, n in enumerate(model.space.names) if n in read))
 

@@ -66,7 +66,7 @@ class Search:
         self.round_trips: dict[Config, Reply] = {}
         # Rejected illegal configurations that a generator wants kept.
         self.witnesses: set[Config] = set()
-        self._failures, self._worked_on = Avoidance(patience=6), dict[Target, None]()
+        self._failures, self._worked_on = Avoidance(tolerated=6), dict[Target, None]()
         self.restart()
 
     def restart(self) -> None:
@@ -74,7 +74,7 @@ class Search:
         self.answers: dict[Config, Result] = {}
         # The configurations with each verdict, by the rules that they break.
         self.seen: dict[Verdict, dict[int, list[Config]]] = defaultdict(lambda: defaultdict(list))
-        self._crashes, self._flaky, self._skipped = Avoidance(patience=12), dict[Alike, None](), set[Config]()
+        self._crashes, self._flaky, self._skipped = Avoidance(tolerated=12), dict[Alike, None](), set[Config]()
 
     def random(self, purpose: object) -> Random:
         return self.listings.random(purpose)
@@ -101,7 +101,7 @@ class Search:
         await self._in_waves(waiting, self._verify_wave, self._crashes, _LARGEST_VERIFIED)
 
     async def missed_a_crash(self) -> bool:
-        """Whether a configuration that crashes came through a batch, as a wild read now and then does."""
+        """Whether a configuration that crashes came through a batch, as an out-of-bounds read now and then does."""
         rejected = ((config, bits) for bits, configs in self.seen["rejected"].items() for config in configs)
         spared = [c for c, bits in rejected if self._crashes.predicts(c, bits)] if self._crashes.active else []
         results = await self.job.run(self._verifier, list(map(self.writer.unit, spared[:_FIRST_WAVE])))

@@ -87,7 +87,7 @@ def _where(group: Group, seen: Behaviour) -> str:
         others = [p for p in others if p.trace and (p.trace.compiled or seen.failure(p))]
     outside = [probe.config for probe in others]
     if bits and probes[0].verdict == "crashed":
-        inside, outside = _blurred(model, bits, inside, outside)
+        inside, outside = _projected(model, bits, inside, outside)
     given = [f"{BROKEN} == {'+'.join(fault.rules)}"] if fault.rules else []
     return shortest_text(model.space.fields, list(inside), outside, given)
 
@@ -97,7 +97,7 @@ def _may_be_refused(model: Model, probe: Probe) -> bool:
     return probe.verdict == "rejected" and model.is_optional(probe.config)
 
 
-def _blurred(
+def _projected(
     model: Model, bits: int, inside: Iterable[Config], outside: Iterable[Config]
 ) -> tuple[dict[Config, None], list[Config]]:
     """The configurations with only the fields that the broken rules read.
@@ -107,17 +107,17 @@ def _blurred(
     """
     read, fields = model.read_by(bits), model.space.fields
 
-    def blur(config: Config) -> Config:
+    def project(config: Config) -> Config:
         return tuple(v if f.name in read else f.values[0] for f, v in zip(fields, config, strict=True))
 
-    blurred = dict.fromkeys(map(blur, inside))
-    survivors = dict.fromkeys(config for config in map(blur, outside) if config not in blurred)
+    projected = dict.fromkeys(map(project, inside))
+    survivors = dict.fromkeys(config for config in map(project, outside) if config not in projected)
     if len(read) == 1:
         each = product(*(field.values if field.name in read else field.values[:1] for field in fields))
-        blurred |= dict.fromkeys(
+        projected |= dict.fromkeys(
             config for config in each if model.broken(config) & bits == bits and config not in survivors
         )
-    return blurred, list(survivors)
+    return projected, list(survivors)
 
 
 def _exactly(model: Model, config: Config | None) -> str:

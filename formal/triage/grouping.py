@@ -48,7 +48,7 @@ def grouped(
 ) -> list[Group]:
     """The first comparison is with the reference. Any other can only make a fault known."""
     alike: dict[tuple[str, str], list[Fault]] = defaultdict(list)
-    for theorem, fault in _without_echoes(faults):
+    for theorem, fault in _without_duplicates(faults):
         alike[theorem, fault.group].append(fault)
     entries = BaselineEntries(baseline, model, {finding_id(model.key, group) for _, group in alike})
     groups = []
@@ -74,11 +74,12 @@ def _known_in(comparison: Comparison, theorem: str, faults: Sequence[Fault]) -> 
     return [answer is not False for answer in answers]
 
 
-def _without_echoes(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple[str, Fault]]:
+def _without_duplicates(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple[str, Fault]]:
     """Each fault that no other says better."""
 
     def place(fault: Fault) -> object:
-        return fault.probe and (fault.probe.config, fault.target)
+        own = fault.probe and fault.probe.trace and fault.probe.trace.target
+        return fault.probe and (fault.probe.config, None if fault.target == own else fault.target)
 
     judged = [f for theorem, found in faults.items() if theorem != no_regression.NAME for f in found if f.probe]
     shown = [f for f in judged if not (f.failure and f.failure.stage == "print")]
@@ -88,9 +89,9 @@ def _without_echoes(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple[str
     refused = {place(fault) for fault in shown if fault.kind != "wrong-output"}
     explained = {place(fault) for fault in shown if not fault.is_general}
     for theorem, found in faults.items():
-        is_echo = explained if theorem == no_regression.NAME else refused
+        covered = explained if theorem == no_regression.NAME else refused
         for fault in found:
             is_weaker = theorem == no_regression.NAME or (fault.kind == "wrong-output" and not fault.failure)
-            hidden = (is_weaker and place(fault) in is_echo) or (fault.is_general and place(fault) in explained)
+            hidden = (is_weaker and place(fault) in covered) or (fault.is_general and place(fault) in explained)
             if not hidden and (fault.kind == "inconsistent-model" or not mistaken or place(fault) not in mistaken):
                 yield theorem, fault

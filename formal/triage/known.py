@@ -111,7 +111,7 @@ class Comparison:
         if before.refusal:
             is_masked = before.verdict == "crashed" or (before.config, None) in self._faults
             if fault.rules and stage == "verify" and fault.kind == "crash":
-                # A wild read does not always crash.
+                # An out-of-bounds read does not always crash.
                 crashed = (probe.config for probe in self.recorded.observations.probes if probe.verdict == "crashed")
                 return not Alike.of(self._model, before.config).among(crashed)
             if stage == "verify" and fault.failure:

@@ -1,0 +1,64 @@
+"""The batch runner, on the real verifier."""
+
+import pytest
+
+from formal.execute import runner
+from formal.execute.mlir import Verify
+from formal.execute.scheduler import Job, complete, gather
+from formal.generate.effort import Extent
+from formal.lang.binding import bind
+from formal.models.nvgpu.mma import NvgpuMmaSync
+from formal.toolchain.process import Runner
+from formal.writer import BUILTIN_FUNCTION, Writer
+
+VERIFY = Verify("mlir-opt")
+
+
+@pytest.fixture(scope="module")
+def cases(live):
+    """Units with each outcome. A shape with no entries crashes this op's verifier every time."""
+    model = bind(NvgpuMmaSync, live.dialect)
+    writer, length = Writer(model, BUILTIN_FUNCTION), model.space.names.index("mmaShape.length")
+    probes = live.search(model, Extent()).listings.legal[0][:40]
+    units = [writer.unit(config) for config in probes]
+    answers = complete(live.tools, Job(live.tools).run(VERIFY, units))
+    accepted = [config for config, answer in zip(probes, answers, strict=True) if answer.outcome == "passed"][:6]
+    position = model.space.names.index("matrixA.element")
+
+    def changed(index, value):
+        return [writer.unit((*config[:index], value, *config[index + 1 :])) for config in accepted]
+
+    return {
+        "passed": list(map(writer.unit, accepted)),
+        "crashed": changed(length, 0),
+        "refused": changed(position, "i16"),
+    }
+
+
+def outcomes(live, units, budget=runner.BUDGET):
+    return [result.outcome for result in complete(live.tools, Job(live.tools).run(VERIFY, units, budget))]
+
+
+@pytest.mark.parametrize("batch_size", [1, 2, 5, 8192])
+def test_each_case_gets_its_own_answer_whatever_the_size_of_a_batch(live, cases, batch_size, monkeypatch):
+    monkeypatch.setattr(Verify, "batch_size", batch_size)
+    order = ["passed", "crashed", "refused", "passed", "refused", "crashed", "passed", "refused"]
+    remaining = {outcome: iter(units) for outcome, units in cases.items()}
+    assert outcomes(live, [next(remaining[outcome]) for outcome in order]) == order
+
+
+@pytest.mark.parametrize("batch_size", [1, 3, 8192])
+def test_what_follows_the_last_crash_of_the_budget_is_not_run(live, cases, batch_size, monkeypatch):
+    monkeypatch.setattr(Verify, "batch_size", batch_size)
+    units = [cases["passed"][0], *cases["crashed"][:3], cases["refused"][0]]
+    assert outcomes(live, units, budget=2) == ["passed", "crashed", "crashed", "not-run", "not-run"]
+
+
+def test_ops_share_a_process_and_not_a_budget(live, cases, monkeypatch):
+    started, run = [], Runner.run
+    monkeypatch.setattr(Runner, "run", lambda self, *arguments: started.append(arguments) or run(self, *arguments))
+    shared = complete(live.tools, gather(Job(live.tools).run(VERIFY, [unit]) for unit in cases["passed"]))
+    assert ([result.outcome for [result] in shared], len(started)) == (["passed"] * len(cases["passed"]), 1)
+    requests = [cases["crashed"][:2], cases["passed"][:2]]
+    apart = complete(live.tools, gather(Job(live.tools).run(VERIFY, units, 1) for units in requests))
+    assert [[result.outcome for result in results] for results in apart] == [["crashed", "not-run"], ["passed"] * 2]
