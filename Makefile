@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
 FUZZ_SEED ?= 1
-RELEASES ?= 17 19 20 21 22
+RELEASES ?= 17 19 20 21 22 22-assertions
 
 .PHONY: check test test-lowest fuzz lint bench mutants records lock
 
@@ -41,10 +41,7 @@ mutants: $(READY)
 	$(BIN)/python -m mutants $(MUTANTS_FLAGS)
 
 records: $(READY)
-	for release in $(RELEASES); do \
-	  $(BIN)/formal record --llvm $$release --out models/records/$$release.record || exit; \
-	done
-	$(BIN)/python scripts/update_known.py
+	$(BIN)/python -m scripts.records $(RELEASES)
 	$(BIN)/python scripts/findings_page.py docs/findings.md
 
 lock:

@@ -116,6 +116,7 @@ class Run:
         refuse_mistakes(model, self.source)
         spec = Specification.of(model, self.source)
         refuse_missed_table(spec)
+        spec.release_solver()
         target = self.extent.target if self.extent else None
         part = restricted(model, target, self.source) if self.extent else None
         if part and target and Solver().find(part.legal) is None:
