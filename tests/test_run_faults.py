@@ -12,11 +12,11 @@ from functools import partial
 
 import pytest
 from conftest import cli_environment
+from formal.generate.prober import Prober
 from liars import toolchain
 
 import formal
 from formal.errors import ToolError
-from formal.generate.prober import Prober
 from formal.toolchain.process import Runner
 from mutants.prefix import preceded
 

@@ -68,7 +68,8 @@ def _table_drift(
             by_table.setdefault(source.backends.pipeline(judgement.specification.model.pipeline).table_name, []).append(
                 judgement
             )
-    for name, judged in by_table.items():
+    for name in sorted(by_table.keys() & reference.record.names("tables")):
+        judged = by_table[name]
         pipeline = next(j.specification.model.pipeline for j in judged if j.specification)
         dialect, table = dialect_of(judged[0].report.op), source.table(pipeline)
         changes = {
