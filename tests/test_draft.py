@@ -130,7 +130,7 @@ def test_a_mistake_is_reported_with_its_line(vote, tmp_path, right, wrong, says)
     ("right", "wrong", "says", "at"),
     [
         ('== "ballot"', '== "balot"', "no case balot", "def kind_and_res_fit"),
-        ("sm(50,", "sm(51,", "no target sm_51", "def least_target"),
+        ("sm(50,", "sm(51,", "no target sm_51", "def minimum_target"),
         ("return sm(", "sm(", "must return a target", "@inferred"),
         ("    @target\n", "", "needs a @target", "class "),
         ("self.mask, self.pred", "self.pred,", "does not declare mask", "class "),

@@ -90,3 +90,15 @@ def test_an_older_release_that_reports_a_newer_version_gets_a_verdict(release, t
     report = formal.check(ops, formal.Selection(llvm=drifted.toolchain(tmp_path, locate.release(release))))
     assert report.undecided == [] and any("f32x2.to.f4x2 is gone" in drift.what for drift in report.drift)
     assert "inconsistent-model" not in {finding.kind for finding in report.findings}
+
+
+def test_the_part_that_is_new_to_a_model_has_the_known_faults_of_its_op(installation, tmp_path):
+    report = check(tmp_path, installation, "new-attribute")
+    assert f"{TF32}@drift/target/unchecked" in {finding.id for finding in report.findings}
+    assert (new(report), report.fixed, report.exit_status()) == ([], (), 0)
+    assert replace(report, findings=()).exit_status(strict=True) == 1
+
+
+def test_a_fault_of_its_own_in_that_part_is_new(installation, tmp_path):
+    report = check(tmp_path, installation, "required-attribute")
+    assert [finding.id for finding in new(report)] == [f"{TF32}@drift/lost/lanes"]

@@ -46,6 +46,7 @@ class Subject:
     losses: Sequence[Change]
     baseline: Sequence[Known]
     trusts_reference: bool
+    inherited: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -79,7 +80,7 @@ def judge(subject: Subject, source: Source, observations: Observations | None, u
         outcome.add(model, theorem.name, "skipped" if reason else "refuted" if faults else "held", reason, faults)
     comparisons = [Comparison(recorded, spec, seen) for recorded in subject.recorded]
     new_chips = _without_new_chips(outcome, source, model, reference)
-    groups = grouped(model, outcome.faults, comparisons, subject.baseline, subject.trusts_reference)
+    groups = grouped(model, outcome.faults, comparisons, subject.baseline, subject.trusts_reference, subject.inherited)
     location = location_of(model.definition, source.backends)
     findings = tuple(finding_of(group, seen, location) for group in groups)
     report = _report(subject, seen, outcome, unobserved)

@@ -24,7 +24,7 @@ from formal.records.reference import Reference
 from formal.records.source import Source
 from formal.results.finding import Finding, finding_id
 from formal.results.report import Drift, OpReport, TheoremResult
-from formal.triage.known import Known
+from formal.triage.known import Known, inherited
 
 # Ops share batches in groups of about this weight. An op with a model has far more configurations than one without.
 _GROUP_WEIGHT, _MODEL_WEIGHT = 170, 10
@@ -122,7 +122,9 @@ class Run:
         if part and target and Solver().find(part.legal) is None:
             part = None
         recorded = self.reference.of(model, names_of(op)[1:]) if self.reference else []
-        return Subject(spec, part, recorded, list(filter(self._is_loss, changes)), self.baseline, self.trusts_reference)
+        before = inherited(model, self.reference.before_drift(model) if self.reference else [])
+        losses = list(filter(self._is_loss, changes))
+        return Subject(spec, part, recorded, losses, self.baseline, self.trusts_reference, before)
 
     def _changes(self, names: Sequence[str], definition: OpDefinition | None) -> list[Change]:
         return self.reference.changes(names, definition) if self.reference else []

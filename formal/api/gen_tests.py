@@ -73,8 +73,10 @@ def gen_tests(
 def _why_nothing(report: Report, within: str | None) -> str:
     if all(op.absent for op in report.ops):
         return "this LLVM lacks the ops"
+    if within and not any(op.probed for op in report.ops):
+        return "--within matches no configuration"
     reasons = [*dict.fromkeys(op.unchecked for op in report.ops if op.unchecked), *report.skipped]
-    return "; ".join(reasons) or ("--within matches no configuration" if within else "no configuration was run")
+    return "; ".join(reasons) or "no configuration was run"
 
 
 def _tests_in(place: Path, out: Path) -> list[Path]:

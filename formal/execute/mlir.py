@@ -7,6 +7,7 @@ draws an error, follows the cases, and only those before a reported sentinel cou
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import ClassVar
 
 from formal.execute.diagnostics import MLIR_ERROR, crash
@@ -20,7 +21,8 @@ from formal.toolchain.tools import Toolchain
 _SENTINEL = f"sentinel\n{SEPARATOR}"
 _SENTINEL_ERROR = re.compile(r"(?:within split at )?<stdin>:.*'sentinel' is unknown.*\nsentinel\n\^\n")
 _ANY_ERROR = re.compile(r"^(?:[^\s].*?: )?error: (?P<message>.*)", re.MULTILINE)
-_PART = re.compile(r"^within split at <stdin>:\d+ offset :(\d+):", re.MULTILINE)
+# Before LLVM 22 a line counts from its part's separator, and since then from the start of the input.
+_LINE = re.compile(r"^(?:(?P<in_part>within split at <stdin>:\d+ offset )|<stdin>):(?P<line>\d+):", re.MULTILINE)
 _NAME = re.compile(rf'[@"]{FUNCTION}(\d+)')
 _OP_NAME = re.compile(r"'([\w.]+)' op ")
 
@@ -94,16 +96,24 @@ class Parse(MlirStage):
     name = "print"
     shares_a_module = False
 
+    def in_parts(self, tools: Toolchain, units: Sequence[Unit], *flags: str) -> dict[int, Result]:
+        between = (SEPARATOR + _SENTINEL).count("\n")
+        starts = list(accumulate((unit.file().count("\n") + between for unit in units), initial=_SENTINEL.count("\n")))
+
+        def renumbered(said: str, start: int) -> str:
+            return _LINE.sub(lambda at: f"<stdin>:{int(at['line']) - (1 if at['in_part'] else start)}:", said)
+
+        results = super().in_parts(tools, units, *flags)
+        return {i: result._replace(said=renumbered(result.said, starts[i])) for i, result in results.items()}
+
     def read(self, done: Completed) -> dict[int, Unit]:
         parts = ((part, _NAME.search(part)) for part in done.stdout.split(SEPARATOR.strip()))
         return {int(name[1]): Unit(part.strip().replace(name[0][1:], NAME) + "\n") for part, name in parts if name}
 
     def answer(self, unit: Unit, output: Unit | None, stderr: str) -> Result:
-        # A part starts with what is left of its separator's line.
-        said = _PART.sub(lambda place: f"<stdin>:{int(place[1]) - 1}:", stderr)
-        error = None if output else _ANY_ERROR.search(said)
+        error = None if output else _ANY_ERROR.search(stderr)
         failure = error and Failure("invalid-ir", error["message"], f"error: {error['message']}", self.name)
-        return Result("refused" if failure else "passed", output, failure, said=said)
+        return Result("refused" if failure else "passed", output, failure, said=stderr)
 
 
 def has_op(text: str, op: str) -> bool:

@@ -90,6 +90,14 @@ class Reference:
             else []
         )
 
+    def before_drift(self, model: Model) -> list[Record]:
+        """For the part of an op that is new to its model, the records that hold the op as the model knows it."""
+        key = model.key.removesuffix("@drift")
+        found = [r for r in self._holding(dialect_of(model.name)) if key != model.key and key in r.names("ops")][:1]
+        if found and self._source.has_assertions and key in assertions_record().names("ops"):
+            found.append(assertions_record())
+        return found
+
     def of(self, model: Model, names: Sequence[str]) -> list[RecordedOp]:
         """The op in the reference; and in the record of a build with assertions, if only the toolchain has those."""
         found = [op for record in self._holding(dialect_of(model.name)) if (op := _op_in(record, model, names))][:1]

@@ -45,6 +45,7 @@ def grouped(
     comparisons: Sequence[Comparison],
     baseline: Sequence[Known],
     trusts_reference: bool,
+    inherited: frozenset[str] = frozenset(),
 ) -> list[Group]:
     """The first comparison is with the reference. Any other can only make a fault known."""
     alike: dict[tuple[str, str], list[Fault]] = defaultdict(list)
@@ -52,7 +53,8 @@ def grouped(
         alike[theorem, fault.group].append(fault)
     entries = BaselineEntries(baseline, model, {finding_id(model.key, group) for _, group in alike})
     groups = []
-    for (theorem, _), members in alike.items():
+    for (theorem, group), members in alike.items():
+        is_inherited = finding_id(model.key, group) in inherited
         answers = [_known_in(comparison, theorem, members) for comparison in comparisons]
         parts: dict[bool, list[Fault]] = defaultdict(list)
         covering = None
@@ -60,7 +62,7 @@ def grouped(
             in_reference = [answer[position] for answer in answers]
             entry = entries.covering(fault, has_spread=in_reference[:1] == [False])
             covering = covering or entry
-            parts[bool(entry or (trusts_reference and any(in_reference)))].append(fault)
+            parts[bool(entry or (trusts_reference and (is_inherited or any(in_reference))))].append(fault)
         groups += [Group(model, theorem, part, known, covering if known else None) for known, part in parts.items()]
     return groups
 

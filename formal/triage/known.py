@@ -24,6 +24,7 @@ from formal.lang.model import Model
 from formal.logic.evaluate import predicate
 from formal.logic.terms import Config
 from formal.logic.where import names_broken_rules
+from formal.records.record import Record
 from formal.records.reference import RecordedOp
 from formal.results.finding import finding_id
 
@@ -135,6 +136,19 @@ class Comparison:
             emitted = [(trace.instruction, trace.operands) for trace in (before.trace, fault.probe.trace)]
             return bool(before.trace.instruction) and emitted[0] != emitted[1]
         return stopped is None or _STAGES.index(stopped.stage) >= _STAGES.index(stage) or fault.kind == "crash"
+
+
+def inherited(model: Model, records: Sequence[Record]) -> frozenset[str]:
+    """The ids that an op's recorded faults have in the part that is new to its model.
+
+    That part has no rules, so a missing verifier check shows there as the failure that it leads to.
+    """
+    key = model.key.removesuffix("@drift")
+    failures = {probe.failure for record in records for probe in record.observations(key).probes if probe.failure}
+    listed = (model.key + name.removeprefix(key) for record in records for name in record.findings_of(key))
+    return frozenset(
+        [*listed, *(finding_id(model.key, group_of(failure, types_are_open=True)) for failure in failures)]
+    )
 
 
 def _same_results(before: Probe, now: Probe, fault: Fault) -> bool:

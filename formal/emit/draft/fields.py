@@ -16,7 +16,7 @@ from formal.logic.terms import Config, Field, Value, possible
 # Of an expression, which leaves room for its indentation.
 LONGEST_LINE = 92
 # A class attribute with one of these names would hide a mark, a method of the draft or a member of `Op`.
-_TAKEN = {*formal.lang.__all__, *dir(Op), *Op.__annotations__, "instruction", "least_target"}
+_TAKEN = {*formal.lang.__all__, *dir(Op), *Op.__annotations__, "instruction", "minimum_target"}
 
 
 def literal(value: Value) -> str:

@@ -87,7 +87,7 @@ def _target(model: Model, evidence: Evidence) -> list[str]:
         minimums = {config: other for config, other in minimums.items() if other != minimum}
         cases.append(f"({bare(holding(alternatives(model, inside, list(minimums))))}, {_written(minimum)})")
     result = call("first(", ")", [*cases, f"otherwise={_written(usual)}"], "") if cases else _written(usual)
-    return [_method("@inferred\n@target", "least_target", "Like", result)]
+    return [_method("@inferred\n@target", "minimum_target", "Like", result)]
 
 
 def _written(target: Target) -> str:
