@@ -42,7 +42,7 @@ def test_each_ptx_version_is_compiled_and_not_relabelled(installation, tmp_path)
     """This `llc` marks its output with the version that it was asked for, and this `ptxas` compares the two."""
     llc = f"""#!/bin/bash
 set -o pipefail
-[[ $* =~ ptx([0-9])([0-9]) ]] && mark="s|^\\tret;|\\tret; // for ${{BASH_REMATCH[1]}}.${{BASH_REMATCH[2]}}|"
+[[ $* =~ \\+ptx([0-9])([0-9]) ]] && mark="s|^\\tret;|\\tret; // for ${{BASH_REMATCH[1]}}.${{BASH_REMATCH[2]}}|"
 '{installation.tool("llc")}' "$@" | sed "$mark"
 """
     ptxas = f"""#!/bin/bash
