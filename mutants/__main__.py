@@ -4,10 +4,13 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from formal.errors import FormalError, UsageError
 from formal.records.record import shipped_releases
+from mutants.checkout import checkout
 from mutants.runs import Run, cache_folder
 from mutants.scores import rule_scores, toolchain_scores
 
@@ -19,14 +22,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("part", nargs="?", choices=("toolchains", "rules"), help="which to mutate (default: both)")
     parser.add_argument("--llvm", type=int, choices=shipped_releases(), default=max(shipped_releases()))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--jobs", type=int, default=1, help="how many models to work on at once")
-    parser.add_argument("--only", nargs="+", default=(), metavar="GLOB", help="run these models or mutants afresh")
+    parser.add_argument("--jobs", type=int, default=1, help="how many ops to work on at once")
+    parser.add_argument("--only", nargs="+", default=(), metavar="GLOB", help="run these ops or mutants afresh")
+    parser.add_argument("--sample", type=int, metavar="N", help="only N small ops, drawn by the seed")
+    parser.add_argument("--beside", metavar="REV", help="put the same faulty toolchains to this revision of formal")
     options = parser.parse_args(arguments)
-    if options.jobs < 1:
-        parser.error("--jobs must be at least 1")
-    run = Run(options.llvm, options.seed, tuple(options.only), None if options.only else cache_folder())
+    if options.jobs < 1 or (options.sample is not None and options.sample < 1):
+        parser.error("--jobs and --sample must be at least 1")
+    cache = None if options.only or options.beside else cache_folder()
     try:
-        return _measure(run, options.part, options.jobs)
+        with TemporaryDirectory() as folder:
+            beside = checkout(options.beside, Path(folder)) if options.beside else None
+            run = Run(options.llvm, options.seed, tuple(options.only), cache, options.sample, beside)
+            return _measure(run, options.part, options.jobs)
     except FormalError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -34,8 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _measure(run: Run, part: str | None, jobs: int) -> int:
     """A score is no verdict, so survivors do not fail the run. False alarms void it."""
-    if not (keys := run.models()):
-        raise UsageError(f"no model of LLVM {run.release} matches {' '.join(run.only)}")
+    if not (keys := run.ops()):
+        raise UsageError(f"no op of LLVM {run.release} matches {' '.join(run.only)}")
     trials = _each(run.toolchains, keys, jobs) if part != "rules" else []
     if trials:
         print(*toolchain_scores(trials), sep="\n", flush=True)

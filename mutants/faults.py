@@ -107,6 +107,19 @@ class Change(Fault):
 
 
 @dataclass(frozen=True)
+class Drop(Fault):
+    """Lowers an op that has no result to nothing."""
+
+    in_lowering = True
+
+    def describe(self, subject: Subject) -> str:
+        return "lowers to nothing"
+
+    def edit(self, subject: Subject, text: str, use: Use) -> Edit:
+        return Edit(use.start, use.end, "")
+
+
+@dataclass(frozen=True)
 class ExchangeOperands(Fault):
     """Lowers an op with two operands in each other's place, wherever it has both and they have one type."""
 

@@ -6,10 +6,16 @@ two in three are then widened to a class around the witness.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from difflib import get_close_matches
+from functools import cached_property
 from itertools import combinations, islice
 
+from formal.execute.scheduler import complete
+from formal.facts import Trace
+from formal.generate.effort import Extent
 from formal.logic.terms import Config
-from mutants.faults import Accept, Change, Crash, ExchangeOperands, ExchangePieces, Fault, Reject
+from mutants.faults import Accept, Change, Crash, Drop, ExchangeOperands, ExchangePieces, Fault, Reject
+from mutants.llc_faults import CannotSelect, LlcFault, WrongOpcode
 from mutants.mutant import Mutant
 from mutants.toolchain import Wrapped
 
@@ -32,7 +38,10 @@ class Generator:
             "modifier": lambda legal: self._changed(legal, immediate=False),
             "exchanged": self._exchanged,
             "immediate": lambda legal: self._changed(legal, immediate=True),
+            "dropped": self._dropped,
             "crash": self._crash,
+            "llc": self._in_llc,
+            "known": self._worse_than_known,
         }
         # Those that were shown to change nothing.
         self.left_out: list[Mutant] = []
@@ -53,8 +62,9 @@ class Generator:
 
     def _effective(self, kind: str) -> Mutant | None:
         for fault, witness in islice(self._proposals(kind), _MOST_IDLE):
-            mutant = Mutant(self._subject, kind, fault, witness, tuple(range(len(witness))))
-            stock, faulty = (self._behaviour(m, witness, fault.in_lowering) for m in (None, mutant))
+            pinned = () if isinstance(fault, LlcFault) else tuple(range(len(witness)))
+            mutant = Mutant(self._subject, kind, fault, witness, pinned)
+            stock, faulty = (self._behaviour(m, witness, fault) for m in (None, mutant))
             if not self._toolchain.met:
                 raise RuntimeError(f"the wrapper does not recognise the witness of the mutant that {mutant}")
             if stock != faulty:
@@ -62,21 +72,34 @@ class Generator:
             self.left_out.append(mutant)
         return None
 
-    def _behaviour(self, mutant: Mutant | None, config: Config, lower: bool) -> tuple[int, list[str]]:
+    def _behaviour(self, mutant: Mutant | None, config: Config, fault: Fault) -> tuple[int, list[str]]:
         """Some passes leave a copy of their input beside their result, and a change in that copy does not count."""
-        done = self._toolchain.alone(mutant, config, lower)
+        trace = self._compiled(config) if isinstance(fault, LlcFault) else None
+        done = self._toolchain.alone(mutant, config, fault.in_lowering, trace.assembly_command if trace else "")
         copied = f'"{self._model.definition.name}"'
         return done.returncode, [line for line in done.stdout.splitlines() if copied not in line]
 
+    @cached_property
+    def _legal(self) -> list[Config]:
+        """For an op with no model, the verifier says which of the draws are."""
+        if self._model.is_specified:
+            return self._subject.legal
+        search = self._toolchain.live.search(self._model, Extent())
+        complete(self._toolchain.live.tools, search.verify(self._subject.legal))
+        return list(filter(search.is_accepted, self._subject.legal))
+
     def _proposals(self, kind: str) -> Iterator[tuple[Fault, Config]]:
-        for _ in range(_MOST_DRAWS):
-            proposal = self._kinds[kind](self._random.choice(self._subject.legal))
+        for _ in range(_MOST_DRAWS if self._legal else 0):
+            proposal = self._kinds[kind](self._random.choice(self._legal))
             if proposal and proposal not in self._tried:
                 self._tried.add(proposal)
                 yield proposal
 
     def _widened(self, mutant: Mutant) -> Mutant:
         """Legal ones keep one or two values of their witness. Illegal ones keep its broken rules, and at most one."""
+        if isinstance(mutant.fault, LlcFault) or (mutant.kind == "known" and mutant.is_legal):
+            # The one is a class already, and the other would no longer lie inside its known finding.
+            return mutant
         changed = {mutant.fault.position} if isinstance(mutant.fault, Change) else set()
         count = self._random.randrange(2) + (mutant.is_legal and not changed)
         varying = self._subject.varying
@@ -126,13 +149,50 @@ class Generator:
             faults.append(ExchangePieces())
         return (self._random.choice(faults), legal) if faults and self._lowers(legal) else None
 
+    def _dropped(self, legal: Config) -> _Proposal:
+        return (Drop(), legal) if not self._model.definition.results and self._lowers(legal) else None
+
+    def _in_llc(self, legal: Config) -> _Proposal:
+        if not (trace := self._compiled(legal)):
+            return None
+        # A special register is read by an opcode that the trace does not name.
+        if self._random.randrange(2) or (opcode := _main_opcode(trace)).startswith("%"):
+            return CannotSelect(trace.instruction), legal
+        other = self._compiled(self._random.choice(self._legal))
+        wrong = _main_opcode(other) if other and _main_opcode(other) != opcode else ""
+        return WrongOpcode(trace.instruction, opcode, wrong), legal
+
+    def _compiled(self, config: Config) -> Trace | None:
+        """The stock toolchain's trace, if `llc` selects something for an intrinsic."""
+        if not any(probe.trace and probe.trace.instruction.startswith("llvm.") for probe in self._subject.recorded):
+            return None
+        probe = self._toolchain.live.probe(self._model, config)
+        trace = probe.trace if probe else None
+        return trace if trace and trace.compiled and trace.assembly and trace.instruction.startswith("llvm.") else None
+
+    def _worse_than_known(self, legal: Config) -> _Proposal:
+        """The lowering crashes on a configuration that the record has with a milder fault."""
+        faulty = [
+            probe.config
+            for probe in self._subject.recorded
+            if probe.trace and (probe.failure.kind != "crash" if probe.failure else self._model.broken(probe.config))
+        ]
+        witness = self._as_read(self._random.choice(faulty)) if faulty and self._subject.lowering else None
+        return (Crash(True), witness) if witness in faulty and witness is not None else None
+
+    def _as_read(self, config: Config) -> Config:
+        """Several may have one text, as when they differ in the type of no values. The wrapper knows it as one."""
+        [use] = self._toolchain.scanner.uses(self._subject.writer.function(config))
+        return use.config
+
     def _illegal_beside(self, legal: Config) -> Config | None:
+        if not (legal and self._model.rules):
+            return None
         neighbours = self._subject.neighbours(legal, self._random.randrange(len(legal)))
         if not (illegal := list(filter(self._model.broken, neighbours))):
             return None
-        # Several may have one text, as when they differ in the type of no values. The wrapper knows it as one of them.
-        [use] = self._toolchain.scanner.uses(self._subject.writer.function(self._random.choice(illegal)))
-        return use.config if self._model.broken(use.config) else None
+        config = self._as_read(self._random.choice(illegal))
+        return config if self._model.broken(config) else None
 
     def _verdict(self, config: Config) -> int:
         """The exit status of the stock verifier."""
@@ -140,3 +200,8 @@ class Generator:
 
     def _lowers(self, config: Config) -> bool:
         return bool(self._subject.lowering) and self._toolchain.alone(None, config, lower=True).returncode == 0
+
+
+def _main_opcode(trace: Trace) -> str:
+    """The one that is named most like the intrinsic. The others pass arguments and wait."""
+    return get_close_matches(trace.instruction, trace.assembly, n=1, cutoff=0)[0]

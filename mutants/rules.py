@@ -7,12 +7,14 @@ from typing import Literal
 import msgspec
 
 from formal.api._judge import Judgement, judge
+from formal.api._judge import Subject as Judged
+from formal.checks.specification import Specification
 from formal.generate.effort import Extent
 from formal.lang.model import Model, Rule
 from formal.logic.solver import Solver
 from formal.logic.terms import fields_of, variable
 from formal.logic.where import spell
-from formal.triage.known import KnownFindings
+from formal.records.reference import Reference
 from mutants.subject import Subject
 
 Verdict = Literal["new finding", "known findings change", "more unsupported", "unnoticed", "changes nothing"]
@@ -64,7 +66,10 @@ def _with(model: Model, rule: Rule, mutated: Rule | None) -> Model:
 
 
 def _judged(subject: Subject, model: Model) -> Judgement:
-    return judge(model, subject.record, KnownFindings.of_release(subject.record.release), Extent())
+    record = subject.record
+    [observations] = record.observe({model: ()}, Extent())
+    recorded = Reference(record).of(model, [model.definition.name])
+    return judge(Judged(Specification.of(model, record), model, recorded, (), (), True), record, observations, "")
 
 
 def _new(judgement: Judgement) -> set[str]:

@@ -1,56 +1,79 @@
-"""The work on one model, and its results on disk, from which an interrupted run resumes."""
+"""The work on one op, and its results on disk, from which an interrupted run resumes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from formal.api._choice import derived_ops
 from formal.catalog import load_models
 from formal.files import write_whole
 from formal.lang.binding import bind
+from formal.lang.op import Op
 from formal.records.record import shipped_record
 from formal.sources import Selection, open_source
 from formal.sources.live import Live
+from mutants.checkout import ROOT
 from mutants.rules import RuleOutcome, rule_trial
 from mutants.subject import Subject
 from mutants.trial import Trial, trial
 
 T = TypeVar("T")
 
-_ROOT = Path(__file__).parents[1]
 _SOURCES = ("formal/**/*.py", "models/**/*.py", "models/records/*", "proofs/*.*", "mutants/*.py")
+# How many ops with no model get mutants, and how many configurations an op of a sample may have in the record.
+UNMODELLED, _LARGEST_SAMPLED = 30, 5000
 
 
 @dataclass(frozen=True)
 class Run:
     release: int
     seed: int
-    # Globs for the names of mutants, or of their models. With none, all run.
+    # Globs for the names of mutants, or of their ops. With none, all run.
     only: tuple[str, ...] = ()
     # Where results are kept, if anywhere.
     cache: Path | None = None
+    # With this, only so many small ops are drawn.
+    sample: int | None = None
+    # A checkout of another revision, which gets the same mutants.
+    beside: Path | None = None
 
-    def models(self) -> list[str]:
-        """The keys of the chosen models that the release has."""
-        globs = [glob.partition(":")[0] for glob in self.only or "*"]
-        dialect = shipped_record(self.release).dialect
-        return [k for k, op in load_models().items() if any(fnmatchcase(k, g) for g in globs) and bind(op, dialect)]
+    def ops(self) -> list[str]:
+        """The keys of the chosen ops: by default each that has a model, and some of the others."""
+        record, globs = shipped_record(self.release), [glob.partition(":")[0] for glob in self.only or "*"]
+        recorded = record.names("ops")
+        keys = [key for key in _ops(self.release) if key in recorded and any(fnmatchcase(key, g) for g in globs)]
+        if not self.only:
+            models = load_models()
+            others = (key for key in self._shuffled(keys, "others") if key not in models and self.subject(key).lowering)
+            chosen = {*models, *islice(others, UNMODELLED)}
+            keys = [key for key in keys if key in chosen]
+        if self.sample:
+            small = (k for k in self._shuffled(keys, "sample") if record.observations(k).probed <= _LARGEST_SAMPLED)
+            keys = list(islice(small, self.sample))
+        return sorted(keys)
+
+    def _shuffled(self, keys: list[str], purpose: str) -> list[str]:
+        """A new op leaves the others in their order."""
+        return sorted(keys, key=lambda key: sha256(f"{self.seed} {purpose} {key}".encode()).digest())
 
     def subject(self, key: str) -> Subject:
         record = shipped_record(self.release)
-        model = bind(load_models()[key], record.dialect)
+        model = bind(_ops(self.release)[key], record.dialect)
         assert model is not None
         return Subject(model, record, self.seed)
 
     def toolchains(self, key: str) -> Trial:
-        with open_source(Selection(llvm=self.release, jobs=1)) as source:
-            assert isinstance(source, Live)
-            tools = source.tools
-            return self._kept(f"{key}-{source.version}", Trial, lambda: trial(self.subject(key), tools, self._wants))
+        with open_source(Selection(llvm=self.release, jobs=1)) as live:
+            assert isinstance(live, Live)
+            name = f"{key}-{live.version}"
+            return self._kept(name, Trial, lambda: trial(self.subject(key), live, self._wants, self.beside))
 
     def rules(self, key: str) -> tuple[RuleOutcome, ...]:
         return self._kept(f"{key}-rules", tuple[RuleOutcome, ...], lambda: rule_trial(self.subject(key)))
@@ -68,9 +91,15 @@ class Run:
         return msgspec.json.decode(file.read_bytes(), type=kind)
 
 
+@cache
+def _ops(release: int) -> dict[str, type[Op]]:
+    models = load_models()
+    return models | {op.key(): op for op in derived_ops(shipped_record(release), models)}
+
+
 def cache_folder() -> Path:
     """A folder for the results of this very code."""
     digest = sha256()
-    for path in sorted(path for glob in _SOURCES for path in _ROOT.glob(glob)):
+    for path in sorted(path for glob in _SOURCES for path in ROOT.glob(glob)):
         digest.update(path.read_bytes())
-    return _ROOT / ".mutants_cache" / digest.hexdigest()[:16]
+    return ROOT / ".mutants_cache" / digest.hexdigest()[:16]

@@ -14,9 +14,11 @@ def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
     for outcome in outcomes:
         if outcome.escape:
             yield f"survivor {outcome.name}: {outcome.escape}\n  {outcome.description}"
-            yield f"  with --deep: {outcome.deep_escape or 'caught'}"
+            yield from (f"  caught {way}" for way, caught in outcome.others.items() if caught)
     yield from (f"false alarm: {alarm}" for trial in trials for alarm in trial.false_alarms)
     groups: dict[str, list[Outcome]] = {"all": outcomes}
+    groups["in ops with a model"] = [outcome for outcome in outcomes if outcome.has_model]
+    groups["in ops with none"] = [outcome for outcome in outcomes if not outcome.has_model]
     for is_legal, side in ((True, "legal"), (False, "illegal")):
         groups[side] = [outcome for outcome in outcomes if outcome.is_legal == is_legal]
         groups[f"{side}, a class"] = [outcome for outcome in groups[side] if not outcome.is_single]
@@ -24,11 +26,12 @@ def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
     for label in (lambda outcome: outcome.kind, lambda outcome: dialect_of(outcome.name)):
         for outcome in sorted(outcomes, key=label):
             groups.setdefault(label(outcome), []).append(outcome)
-    yield "\n| mutants | count | caught by `check` | with `--deep` | caught by lit |\n|---|---|---|---|---|"
+    ways = list(dict.fromkeys(way for outcome in outcomes for way in outcome.others))
+    yield f"\n| {' | '.join(['mutants', 'caught by `check`', *ways])} |\n|---|---|{'---|' * len(ways)}"
     for name, group in groups.items():
-        caught = [(not o.escape, not o.deep_escape, o.caught_by_lit) for o in group]
-        if shares := [_share(sum(column), len(group)) for column in zip(*caught, strict=True)]:
-            yield f"| {name} | {len(group)} | {' | '.join(shares)} |"
+        columns = [[not o.escape for o in group], *([o.others[w] for o in group if w in o.others] for w in ways)]
+        shares = (f"{sum(column)} of {len(column)}" if column else "" for column in columns)
+        yield from [f"| {name} | {' | '.join(shares)} |"] * bool(group)
     yield f"\nLeft out, as they change nothing: {sum(len(trial.left_out) for trial in trials)}"
     escapes = Counter(outcome.escape.partition(":")[0] for outcome in outcomes if outcome.escape)
     yield from (f"Survivors, {escape}: {count}" for escape, count in escapes.most_common())

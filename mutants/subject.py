@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from formal.backends import pipeline_named
+from formal.facts import Probe
 from formal.generate.effort import Extent
 from formal.lang.model import Model
 from formal.logic.listing import Listing
@@ -44,18 +44,21 @@ class Subject:
 
     @cached_property
     def writer(self) -> Writer:
-        return Writer(self.model, pipeline_named(self.model.pipeline).frame)
+        return Writer(self.model, self.record.backends.pipeline(self.model.pipeline).frame)
 
     def input_file(self, config: Config) -> str:
         """A whole file, as the lowering takes it."""
-        return pipeline_named(self.model.pipeline).input_file(self.writer, config)
+        return self.record.backends.pipeline(self.model.pipeline).input_file(self.writer, config)
+
+    @cached_property
+    def recorded(self) -> tuple[Probe, ...]:
+        [observations] = self.record.observe({self.model: ()}, Extent())
+        return observations.probes if observations else ()
 
     @cached_property
     def lowering(self) -> str:
         """The shell pipeline over `%s` that prints the op's instruction; empty if the release never lowers it."""
-        observations, _ = self.record.observe(self.model, Extent())
-        traces = (probe.trace for probe in (observations.probes if observations else ()))
-        return next((trace.command for trace in traces if trace and not trace.failure), "")
+        return next((probe.trace.command for probe in self.recorded if probe.trace and probe.trace.compiled), "")
 
 
 def with_value(config: Config, position: int, value: Value) -> Config:

@@ -18,32 +18,36 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from formal.logic.terms import Config
+from formal.sources.live import Live
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Once, Toolchain
 from mutants import wrapper
+from mutants.checkout import ROOT
+from mutants.llc_faults import LlcFault
 from mutants.mutant import Mutant
-from mutants.prefix import toolchain
+from mutants.prefix import TOOLS, toolchain
 from mutants.subject import Subject
 from mutants.uses import Scanner
 
-_FAULTY = ("mlir-opt", "mlir-translate")
-_REMEMBERED = ("llc", "ptxas", "llvm-tblgen")
+_MLIR = ("mlir-opt", "mlir-translate")
+_WRAPPED = (*TOOLS, "ptxas")
 _LINKED = ("spirv-val", "spirv-dis")
-_ROOT = Path(__file__).parents[1]
 _LONGEST_COMMAND = 1800
 
 
 class Wrapped:
-    def __init__(self, subject: Subject, tools: Toolchain, prefix: Path) -> None:
-        self.subject, self.prefix = subject, prefix
-        self._tools, self._remembered = tools, Once()
-        self.scanner = Scanner(subject.model, tools)
+    def __init__(self, subject: Subject, live: Live, prefix: Path) -> None:
+        self.subject, self.live, self.prefix = subject, live, prefix
+        self._tools, self._remembered = live.tools, Once()
+        self.scanner = Scanner(subject.model, live.tools)
         self._mutant: Mutant | None = None
         self._errors: list[Exception] = []
         # The configurations on which the mutant had its chance, in the last command.
         self.met: set[Config] = set()
 
-    def run(self, mutant: Mutant | None, command: Sequence[str | Path]) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, mutant: Mutant | None, command: Sequence[str | Path], cwd: Path = ROOT
+    ) -> subprocess.CompletedProcess[str]:
         """A command with the mutant's tools first on PATH. With no mutant, the wrappers change nothing."""
         self._mutant, self.met = mutant, set()
         real = Path(str(self._tools.find("mlir-opt"))).resolve().parent
@@ -54,7 +58,7 @@ class Wrapped:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            cwd=_ROOT,
+            cwd=cwd,
             env={**os.environ, "PATH": path, "TMPDIR": str(self.prefix), "CI": ""},
             timeout=_LONGEST_COMMAND,
         )
@@ -63,11 +67,13 @@ class Wrapped:
             raise self._errors.pop()
         return done
 
-    def alone(self, mutant: Mutant | None, config: Config, lower: bool) -> subprocess.CompletedProcess[str]:
-        """One configuration in a file of its own, verified or lowered."""
+    def alone(
+        self, mutant: Mutant | None, config: Config, lower: bool, pipeline: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        """One configuration in a file of its own, verified or lowered, or else put through the shell `pipeline`."""
         subject, file = self.subject, self.prefix / "witness.mlir"
         file.write_text(subject.input_file(config) if lower else subject.writer.function(config))
-        command = (subject.lowering if lower else "mlir-opt %s").replace("%s", shlex.quote(str(file)))
+        command = (pipeline or (subject.lowering if lower else "mlir-opt %s")).replace("%s", shlex.quote(str(file)))
         return self.run(mutant, ["bash", "-o", "pipefail", "-c", command])
 
     def serve(self, request: bytes) -> bytes:
@@ -80,8 +86,13 @@ class Wrapped:
 
     def _answer(self, tool: str, arguments: list[str], given: bytes) -> Completed:
         mutant = self._mutant
+        if mutant and isinstance(mutant.fault, LlcFault):
+            done = self._real(tool, arguments, given)
+            callers = mutant.fault.callers(given.decode()) if tool == "llc" else []
+            self.met.update([mutant.witness] if callers else [])
+            return mutant.fault.compiled(done, callers) if callers else done
         lowers = tool == "mlir-translate" or any(argument.startswith("--convert-") for argument in arguments)
-        if mutant is None or tool not in _FAULTY or (mutant.fault.in_lowering and not lowers):
+        if mutant is None or tool not in _MLIR or (mutant.fault.in_lowering and not lowers):
             return self._real(tool, arguments, given)
         text = given.decode(errors="surrogateescape")
         uses = [use for use in self.scanner.uses(text) if mutant.touches(use.config)]
@@ -101,10 +112,10 @@ class Wrapped:
 
 
 @contextmanager
-def wrapped(subject: Subject, tools: Toolchain) -> Iterator[Wrapped]:
+def wrapped(subject: Subject, live: Live) -> Iterator[Wrapped]:
     with TemporaryDirectory(prefix="mutant-") as folder:
-        faulty = Wrapped(subject, tools, Path(folder))
-        _install(faulty.prefix, tools)
+        faulty = Wrapped(subject, live, Path(folder))
+        _install(faulty.prefix, live.tools)
 
         class Handler(socketserver.StreamRequestHandler):
             def handle(self) -> None:
@@ -120,7 +131,7 @@ def wrapped(subject: Subject, tools: Toolchain) -> Iterator[Wrapped]:
 
 def _install(prefix: Path, tools: Toolchain) -> None:
     script = f"#!{sys.executable} -SI\n{Path(wrapper.__file__).read_text()}"
-    toolchain(prefix, tools.installation, **dict.fromkeys(filter(tools.find, (*_FAULTY, *_REMEMBERED)), script))
+    toolchain(prefix, tools.installation, **dict.fromkeys(filter(tools.find, _WRAPPED), script))
     (prefix / "include").symlink_to(tools.installation.includes[0])
     for tool in _LINKED:
         (prefix / "bin" / tool).symlink_to(str(tools.find(tool)))

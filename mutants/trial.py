@@ -3,20 +3,25 @@
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
+from subprocess import CompletedProcess
 
 import msgspec
 
 import formal
-from formal.execute.verifier import Verifier
+from formal.execute.mlir import Verify
 from formal.logic.evaluate import predicate
 from formal.logic.where import names_broken_rules
 from formal.results.finding import Finding
 from formal.results.report import Report
-from formal.toolchain.tools import Toolchain
+from formal.sources.live import Live
+from mutants.checkout import ROOT
 from mutants.generation import Generator
 from mutants.mutant import Mutant
 from mutants.subject import Subject
 from mutants.toolchain import Wrapped, wrapped
+
+DEEP, LIT, BESIDE = "with `--deep`", "by lit", "by the other revision"
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -25,13 +30,13 @@ class Outcome(msgspec.Struct, frozen=True):
     description: str
     is_single: bool
     is_legal: bool
+    has_model: bool
     # Why `check` missed it; empty if it did not.
     escape: str
     # The ids of the new findings.
     findings: tuple[str, ...]
-    # The same for `check --deep`, which gets only those that `check` missed.
-    deep_escape: str
-    caught_by_lit: bool
+    # Whether each of the other ways to look for it that apply caught it.
+    others: dict[str, bool]
 
 
 class Trial(msgspec.Struct, frozen=True):
@@ -41,37 +46,50 @@ class Trial(msgspec.Struct, frozen=True):
     false_alarms: tuple[str, ...]
 
 
-def trial(subject: Subject, tools: Toolchain, wanted: Callable[[str], bool]) -> Trial:
-    """`wanted` picks mutants by name."""
-    key = subject.model.key
-    with wrapped(subject, tools) as toolchain:
+def trial(subject: Subject, live: Live, wanted: Callable[[str], bool], beside: Path | None = None) -> Trial:
+    """`wanted` picks mutants by name. The checkout `beside` gets each of them, in place of `--deep` and lit."""
+    key, has_model, alarms = subject.model.key, subject.model.is_specified, list[str]()
+    with wrapped(subject, live) as toolchain:
         generator = Generator(toolchain)
-        mutants = {f"{key}:{number}": mutant for number, mutant in enumerate(generator.mutants(), 1)}
-        formal.gen_tests(toolchain.prefix / "suite", [key], formal.Selection(record=subject.record.release))
-        alarms = [f"lit {key}"] * _lit_fails(toolchain, None)
+        drawn = {f"{key}:{number}": mutant for number, mutant in enumerate(generator.mutants(), 1)}
+        mutants = {name: mutant for name, mutant in drawn.items() if wanted(name)}
+        if runs_lit := has_model and not beside:
+            formal.gen_tests(toolchain.prefix / "suite", [key], formal.Selection(record=subject.record.release))
+            alarms += [f"lit {key}"] * _lit_fails(toolchain, None)
+        if beside and mutants and (status := _run_check(toolchain, None, beside).returncode):
+            alarms.append(f"check {key} of the other revision exits {status}")
         usual, deep = _Check(toolchain, alarms), _Check(toolchain, alarms, "--deep")
-        can_go_deep = not Verifier(tools).mode.split
+        can_go_deep = has_model and Verify("mlir-opt").flags(live.tools) is not None
         outcomes = []
-        for name, mutant in mutants.items() if usual.stock else ():
-            if wanted(name):
-                findings, escape = usual.of(mutant)
-                deep_escape = deep.of(mutant)[1] if escape and can_go_deep else escape
-                about = name, mutant.kind, str(mutant), mutant.is_single, mutant.is_legal
-                outcomes.append(Outcome(*about, escape, findings, deep_escape, _lit_fails(toolchain, mutant)))
+        for name, mutant in mutants.items() if mutants and usual.stock else ():
+            findings, escape = usual.of(mutant)
+            if beside:
+                others = {BESIDE: _run_check(toolchain, mutant, beside).returncode == 1}
+            else:
+                others = {DEEP: not escape or (can_go_deep and not deep.of(mutant)[1])}
+            others |= {LIT: _lit_fails(toolchain, mutant)} if runs_lit else {}
+            about = name, mutant.kind, str(mutant), mutant.is_single, mutant.is_legal, has_model
+            outcomes.append(Outcome(*about, escape, findings, others))
     return Trial(tuple(outcomes), tuple(f"{key} {mutant}" for mutant in generator.left_out), tuple(alarms))
+
+
+def _run_check(toolchain: Wrapped, mutant: Mutant | None, checkout: Path, *options: str) -> CompletedProcess[str]:
+    arguments = "check", toolchain.subject.model.key, "--llvm", toolchain.prefix, "--jobs=1", "--format=json"
+    return toolchain.run(mutant, [sys.executable, "-m", "formal", *arguments, *options], checkout)
 
 
 class _Check:
     """`formal check` with certain options. What it says of the wrappers with no fault goes into `alarms`."""
 
     def __init__(self, toolchain: Wrapped, alarms: list[str], *options: str) -> None:
-        self._toolchain, self._alarms = toolchain, alarms
-        self._arguments = "check", toolchain.subject.model.key, *options
+        self._toolchain, self._alarms, self._options = toolchain, alarms, options
 
     @cached_property
     def stock(self) -> Report | None:
         report, complaint = self._run(None)
-        self._alarms += [f"{' '.join(self._arguments)}: {complaint}"] if report is None else _new_findings(report)
+        self._alarms += (
+            [f"check {self._toolchain.subject.model.key}: {complaint}"] if report is None else _new_findings(report)
+        )
         return report
 
     def of(self, mutant: Mutant) -> tuple[tuple[str, ...], str]:
@@ -85,8 +103,7 @@ class _Check:
 
     def _run(self, mutant: Mutant | None) -> tuple[Report | None, str]:
         """The report, or why there is no verdict."""
-        options = ["--llvm", str(self._toolchain.prefix), "--jobs", "1", "--format", "json"]
-        done = self._toolchain.run(mutant, [sys.executable, "-m", "formal", *self._arguments, *options])
+        done = _run_check(self._toolchain, mutant, ROOT, *self._options)
         if done.returncode not in (0, 1) or not done.stdout:
             return None, f"no verdict: {done.stderr.strip()[-300:]}"
         report = msgspec.json.decode(done.stdout, type=Report)

@@ -4,15 +4,15 @@ import re
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import accumulate, pairwise, product
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from formal.execute.parsing import parse
 from formal.ir.mlir_ops import GenericOp
 from formal.lang.model import Model
 from formal.lang.reader import Unmodelled, configuration
 from formal.logic.space import Space
-from formal.logic.terms import Config, Term, Value, conjuncts, fields_of
+from formal.logic.terms import Config, conjuncts, fields_of
 from formal.toolchain.tools import Toolchain
 
 _ALIAS = re.compile(r"^(!\w+) = (.*)", re.MULTILINE)
@@ -34,9 +34,6 @@ class Scanner:
     def __init__(self, model: Model, tools: Toolchain) -> None:
         self._model, self._tools = model, tools
         self._spans = sorted(model.positions.items(), key=lambda entry: entry[1].start)
-        # A constant is part of an operand's text, but not of its types.
-        self._types = {operand.name: operand.types for operand in model.operands if operand.types.value.op == "const"}
-        self._types |= {result.name: result.types for result in model.results}
         self._values: dict[tuple[str, Hashable], Config] = {}
         # With nothing that ties arguments together, a text reads the same whatever stands beside it.
         owner = {model.space.names[position]: name for name, span in self._spans for position in span}
@@ -89,25 +86,7 @@ class Scanner:
             for name, text in unread:
                 span = self._model.positions[name]
                 self._values[name, text] = config[span.start : span.stop]
-                self._learn_variants(name, config)
         return sum([self._values[name, texts[name]] for name, _ in self._spans], ())
-
-    def _learn_variants(self, name: str, config: Config) -> None:
-        """Write an operand's or a result's other types with the same numbers, which is far faster than reading them."""
-        model, span = self._model, self._model.positions[name]
-        if (types := self._types.get(name)) is None:
-            return
-        fields = model.space.fields[span.start : span.stop]
-        choices = [[config[i]] if field.sort == "int" else field.values for i, field in zip(span, fields, strict=True)]
-        named: dict[str, Value] = {}
-
-        def read(term: Term) -> Any:
-            return term.data if term.op == "const" else named[term.data.name]
-
-        for values in product(*choices):
-            if self._bare.space.contains((*config[: span.start], *values, *config[span.stop :])):
-                named = {field.name: value for field, value in zip(fields, values, strict=True)}
-                self._values.setdefault((name, types.spell(read)), values)
 
     def _texts(self, op: GenericOp) -> dict[str, Hashable]:
         """What the op says of each argument."""
