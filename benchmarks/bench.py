@@ -36,9 +36,11 @@ class Sizes:
     dialect: Subject
     four: Subject
     four_and_spirv: Subject
-    # Configurations put to the verifier, sent down the pipeline in a batch, and sent down it one by one.
+    # The pattern of a whole run.
+    everything: str
+    # Configurations put to the verifier, compiled in a batch, and compiled one by one.
     probes: int
-    followed: int
+    compiled: int
     one_by_one: int
     # Seconds within which a measurement is repeated.
     budget: float
@@ -56,14 +58,15 @@ FULL = Sizes(
     dialect=Subject(("nvvm",)),
     four=Subject(_FOUR),
     four_and_spirv=Subject((*_FOUR, "spirv", "gpu.*@gpu-spirv")),
+    everything="*",
     probes=8192,
-    followed=320,
+    compiled=320,
     one_by_one=20,
     budget=1.0,
 )
 # One subject throughout, which is then run once.
 _TINY = replace(_TF32, models=(TENFOLD_MODEL,))
-QUICK = Sizes(_TINY, _TINY, _TINY, _TINY, _TINY, probes=32, followed=4, one_by_one=1, budget=0.0)
+QUICK = Sizes(_TINY, _TINY, _TINY, _TINY, _TINY, _TF32.ops[0], probes=32, compiled=4, one_by_one=1, budget=0.0)
 
 # The first use of a name in `formal` imports it, which a program pays only once.
 _TIMED_CALL = """
@@ -93,6 +96,8 @@ class Bench:
     release: int
     sizes: Sizes
     directory: Path
+    # The revision to compare with.
+    beside: str
     _runs: dict[tuple[Case, str], Run] = field(default_factory=dict)
     _written: dict[Case, Path] = field(default_factory=dict)
 

@@ -9,27 +9,34 @@ from benchmarks.bench import Bench
 from benchmarks.markdown import Goal
 from benchmarks.probing import largest_model
 from benchmarks.timing import median_seconds
-from formal.backends import pipeline_named
-from formal.execute.verifier import Verifier
-from formal.writer import Writer
+from formal.backends.base import Depth
+from formal.execute.scheduler import complete
+from formal.facts import Trace
+from formal.generate.effort import Extent
+from formal.logic.terms import Config
 
 
 def measure(bench: Bench) -> Iterator[Goal]:
     sizes, directory = bench.sizes, bench.directory / "pipeline"
-    with largest_model(bench) as (tools, model, legal):
-        pipeline, target = pipeline_named(model.pipeline), model.floor(legal[0])
-        writer = Writer(model, pipeline.frame)
-        # The peer's shell stops at a failure, so both get configurations that the release accepts and assembles.
-        configs = [config for config in legal if model.floor(config) == target]
-        answers = Verifier(tools).verify(writer, configs[: 2 * sizes.followed])
-        configs = [c for c, answer in zip(configs, answers, strict=False) if answer and answer[0] == "accepted"]
-        traces = pipeline.follow(tools, writer, configs, target, False)
-        configs = [c for c, trace in zip(configs, traces, strict=True) if trace and not trace.failure][: sizes.followed]
-        ours = median_seconds(lambda: pipeline.follow(tools, writer, configs, target, False), 2 * sizes.budget)
+    with largest_model(bench) as (live, model, legal):
+        tools, search, target = live.tools, live.search(model, Extent()), model.minimum_target(legal[0])
+        writer = search.writer
+        assert target is not None
 
-        [trace] = pipeline.follow(tools, writer, configs[:1], target, True)
+        def traces(configs: list[Config], depth: Depth) -> list[Trace | None]:
+            return complete(tools, search.pipeline.compile(search.job, writer, configs, [target], depth))
+
+        # The peer's shell stops at a failure, so both get configurations that the release accepts and assembles.
+        configs = [config for config in legal if model.minimum_target(config) == target][: 2 * sizes.compiled]
+        complete(tools, search.verify(configs))
+        configs = list(filter(search.is_accepted, configs))
+        configs = [c for c, trace in zip(configs, traces(configs, "bulk"), strict=True) if trace and trace.compiled]
+        configs = configs[: sizes.compiled]
+        ours = median_seconds(lambda: traces(configs, "bulk"), 2 * sizes.budget)
+
+        [trace] = traces(configs[:1], "thorough")
         assert trace is not None
-        command = f"{trace.assembly_command} | ptxas -arch={target.partition('+')[0]} -c -o /dev/null -"
+        command = f"{trace.assembly_command} | ptxas -arch={target.chip} -c -o /dev/null -"
         directory.mkdir()
         for tool in ("mlir-opt", "mlir-translate", "llc", "ptxas"):
             (directory / tool).symlink_to(str(tools.find(tool)))

@@ -12,15 +12,14 @@ from formal.logic.listing import Listing
 from formal.logic.terms import Config
 from formal.sources import Selection, open_source
 from formal.sources.live import Live
-from formal.toolchain.tools import Toolchain
 
 
 @contextmanager
-def largest_model(bench: Bench) -> Iterator[tuple[Toolchain, Model, list[Config]]]:
+def largest_model(bench: Bench) -> Iterator[tuple[Live, Model, list[Config]]]:
     """With the legal configurations that a release must accept, shuffled."""
     with one_core(), open_source(Selection(llvm=bench.release, jobs=1)) as source:
         assert isinstance(source, Live)
         model = one_model(WGMMA, source, ())
         legal = [config for config in Listing(model.space, model.legal) if not model.is_optional(config)]
         Random(0).shuffle(legal)
-        yield source.tools, model, legal
+        yield source, model, legal

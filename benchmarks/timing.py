@@ -1,4 +1,4 @@
-"""Wall time, and the peak memory of a tree of processes."""
+"""Wall time, CPU time, and the peak memory of a tree of processes."""
 
 import os
 import subprocess
@@ -12,9 +12,9 @@ from tempfile import TemporaryFile
 from threading import Event
 
 from benchmarks.markdown import duration
+from mutants.checkout import ROOT
 
 _MOST_RUNS = 9
-_CHECKOUT = Path(__file__).parents[1]
 # Reading a process's memory takes milliseconds, so a long run is looked at less often.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.5
 
@@ -24,6 +24,8 @@ class Run:
     seconds: float
     megabytes: float = 0.0
     output: str = ""
+    # Seconds, of the process and all that it started.
+    cpu: float = 0.0
 
     def __str__(self) -> str:
         return f"{duration(self.seconds)}, {self.megabytes:.0f} MB"
@@ -57,12 +59,12 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def run_process(command: Sequence[str], keep_output: bool) -> Run:
+def run_process(command: Sequence[str], keep_output: bool, cwd: Path = ROOT) -> Run:
     """A run that ends with neither verdict, 0 or 1, or with a traceback, is no measurement and ends the benchmark."""
     with TemporaryFile("w+") as output, ThreadPoolExecutor(1) as watcher:
-        start, ended = time.perf_counter(), Event()
+        start, cpu, ended = time.perf_counter(), _cpu_of_children(), Event()
         stdout = output if keep_output else subprocess.DEVNULL
-        with subprocess.Popen(command, cwd=_CHECKOUT, stdout=stdout, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(command, cwd=cwd, stdout=stdout, stderr=subprocess.PIPE, text=True) as process:
             peak = watcher.submit(_peak_megabytes, process.pid, ended)
             try:
                 errors = process.communicate()[1]
@@ -72,7 +74,12 @@ def run_process(command: Sequence[str], keep_output: bool) -> Run:
         if process.returncode not in (0, 1) or "Traceback" in errors:
             raise SystemExit(f"{' '.join(command)} exited with status {process.returncode}:\n{errors}")
         output.seek(0)
-        return Run(seconds, peak.result(), output.read())
+        return Run(seconds, peak.result(), output.read(), _cpu_of_children() - cpu)
+
+
+def _cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _peak_megabytes(root: int, ended: Event) -> float:
