@@ -16,6 +16,7 @@ from formal.errors import ModelError, UsageError, did_you_mean
 from formal.facts import Dialect
 from formal.lang.binding import dialect_of
 from formal.lang.mistakes import USER_MODULE, model_mistakes, places_of
+from formal.lang.mistakes import is_users as is_users
 from formal.lang.op import Op
 
 
@@ -40,11 +41,6 @@ def model_files(path: Path) -> list[Path]:
         return [path]
     files = (file for file in sorted(path.rglob("*.py")) if not file.is_dir())
     return [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
-
-
-def is_users(op: type[Op]) -> bool:
-    """Whether `--models` loaded it."""
-    return op.__module__.startswith(USER_MODULE)
 
 
 def matches(pattern: str, names: Iterable[str]) -> bool:
@@ -74,7 +70,7 @@ def select(
     """The models that the patterns name; all, if there are no patterns."""
     names = {name: names_of(op) for name, op in models.items()}
     for pattern in patterns:
-        if not any(matches(pattern, spellings) for spellings in names.values()):
+        if not any(matches(pattern, own) for own in names.values()):
             raise no_match(pattern, list(models), definitions)
     return [op for name, op in models.items() if not patterns or any(matches(p, names[name]) for p in patterns)]
 

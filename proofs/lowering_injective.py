@@ -16,7 +16,7 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
     other = substitution({field.name: variable(twin) for field, twin in zip(fields, twins, strict=True)})
 
     name = instruction.name
-    # Different parts can spell one name, as "1", "16" and "11", "6" would.
+    # Different parts can join to one name, as "1", "16" and "11", "6" would.
     ambiguous = [name.equals(entry.name) for entry in spec.mapped if len(name.readings(entry.name)) > 1]
     same_name = all_of(part == other(part) for part in name.parts) | any_of(t & other(t) for t in ambiguous)
     operands = [operand if isinstance(operand, Term) else operand.present for operand in instruction.operands]

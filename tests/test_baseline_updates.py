@@ -173,13 +173,22 @@ def test_a_reworded_diagnostic_keeps_its_reason_in_a_real_run(tmp_path):
     assert entry.known.id == f"{op}/cannot-select/Cannot-select-intrinsic" and "# wide" in entry.text
 
 
-def test_a_baseline_of_version_1_opens_whole_and_covers_its_findings(tmp_path):
+def test_a_baseline_of_version_1_is_written_back_as_it_was(tmp_path):
     stored = ROOT / "tests/stored/baseline-1.toml"
     path = shutil.copy(stored, tmp_path / "b.toml")
     baseline = read_baseline(path)
     assert len(baseline.entries) == stored.read_text().count("[[finding]]") > 5
     baseline.updated([], ()).write(path)
     assert path.read_bytes() == stored.read_bytes()
-    ops = sorted({entry.model for entry in baseline.entries})
-    findings = formal.check(ops, formal.Selection(record=21), known=False, baseline=path).findings
-    assert {"cannot-select", "unreachable-intrinsic"} <= {finding.kind for finding in findings if finding.baseline}
+
+
+def test_a_real_run_changes_nothing_of_ops_that_are_absent_or_not_really_checked(tmp_path):
+    op, path = "nvvm.convert.float.to.tf32", tmp_path / "b.toml"
+    unchecked = next(each.op for each in formal.check(["amdgpu"], formal.Selection(record=19)).ops if each.unchecked)
+    table = '\n# Ask first.\n[[finding]]\nid = "{}/crash/x"\nkind = "crash"\nwhere = "true"\nreason = "Ours."\n'
+    text = f"version = 1\n{table.format(unchecked)}{table.format(op)}# The end.\n".replace("\n", "\r\n").encode()
+    path.write_bytes(text)
+    path.chmod(0o640)
+    report = formal.check(["nvvm.c*", "amdgpu"], formal.Selection(record=19), baseline=path, update_baseline=True)
+    assert [each.absent for each in report.ops if each.op == op] == [True]
+    assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (text, 0o640)

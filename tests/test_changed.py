@@ -5,6 +5,7 @@ import json
 import pytest
 from programs import commit_all, git, path_with
 
+import formal
 from formal.toolchain.changes import touched_by
 
 OP = "nvvm.convert.float.to.tf32"
@@ -54,6 +55,19 @@ def test_only_touched_ops_are_checked(cli, checkout):
     # A file that moves away has changed too.
     git(checkout, "mv", NVVM_FILE, "mlir/notes.md")
     assert checked() == [OP]
+
+
+def test_with_no_op_named_a_change_to_rocdl_checks_its_ops_though_they_have_no_model(tmp_path, monkeypatch, recorded):
+    file = tmp_path / "mlir/lib/Dialect/LLVMIR/IR/ROCDLDialect.cpp"
+    file.parent.mkdir(parents=True)
+    file.write_text("// as it was\n")
+    commit_all(tmp_path)
+    file.write_text("// changed\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", path_with("git"))
+    ops = {op.op: op for op in formal.check(llvm=formal.Selection(record=22), changed="HEAD").ops}
+    assert ops.keys() >= recorded.dialect("rocdl").ops.keys() and OP not in ops
+    assert ops["rocdl.cos"].probed > 0
 
 
 @pytest.mark.parametrize("revision", ["no-such-branch", "--output=written", ""])

@@ -85,10 +85,12 @@ def test_a_record_gives_the_fields_alone(cli):
     assert "@" not in text
 
 
-def test_a_record_of_the_op_with_no_model_is_not_held_against_a_model(vote, release, tmp_path):
-    formal.record(tmp_path / "r", [VOTE], formal.Selection(llvm=release))
-    report = formal.check([VOTE], formal.Selection(record=tmp_path / "r"), models=saved(tmp_path, cited(vote)))
-    assert (report.findings, report.skipped) == ((), [f"the record has no observations of {VOTE}"])
+def test_a_record_of_the_op_with_no_model_is_judged_by_its_new_model(vote, release, tmp_path):
+    report = formal.check([VOTE], formal.Selection(record=release), models=saved(tmp_path, cited(vote)))
+    assert (report.findings, report.skipped, report.ops[0].accepted) == ((), [], 4)
+    wrong = saved(tmp_path, cited(vote).replace("(self.mask, self.pred)", "(self.pred, self.mask)"))
+    findings = formal.check([VOTE], formal.Selection(record=release), models=wrong).findings
+    assert [(finding.kind, finding.known) for finding in findings] == [("wrong-output", False)]
 
 
 def test_an_existing_file_is_kept(tmp_path):

@@ -83,6 +83,15 @@ def test_a_map_and_a_family_that_both_miss_exit_2(cli, tmp_path):
     assert "own.py:4: the family" in done.stderr
 
 
+def test_two_models_of_one_op_are_an_error_and_an_editors_lock_file_is_not(tmp_path):
+    [file] = own(tmp_path, "pass")
+    (tmp_path / ".#own.py").symlink_to("nowhere")
+    assert formal.prove([TF32], RECORD, models=[tmp_path]).exit_status() == 0
+    (tmp_path / "other.py").write_text(file.read_text())
+    with pytest.raises(ModelError, match=r"has two models, Own \(.*other.py:3\) and Own \(.*own.py:3\)"):
+        formal.prove([TF32], RECORD, models=[tmp_path])
+
+
 def test_a_shipped_model_is_held_to_the_table_too(monkeypatch):
     monkeypatch.setattr(FloatToTf32, "family", "llvm.nvvm.nonsense")
     record = shipped_record(22)

@@ -4,7 +4,7 @@ import pytest
 
 import formal
 from formal import draft
-from formal.backends import DIALECT_FILES, PIPELINES
+from formal.backends import SHIPPED_BACKENDS
 from formal.errors import UsageError
 
 SETTINGS = """\
@@ -62,9 +62,8 @@ def test_with_no_op_named_the_dialect_is_checked_and_afterwards_forgotten(projec
     (project.parent / "include/Inner.td").write_text("""include "mlir/Dialect/Math/IR/MathBase.td"
 def Abs : Op<Math_Dialect, "absi"> { let arguments = (ins I32:$x); let results = (outs I32:$y); }
 """)
-    before = dict(PIPELINES), dict(DIALECT_FILES)
     assert [op.op for op in formal.check((), ours(project, release)).ops] == ["math.absi"]
-    assert before == (PIPELINES, DIALECT_FILES)
+    assert "math" not in {*SHIPPED_BACKENDS.pipelines, *SHIPPED_BACKENDS.dialect_files}
     assert "math.absi" in cli("list", "--all", "--llvm", release, "--dialect", project).stdout
 
 

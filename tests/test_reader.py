@@ -8,7 +8,7 @@ from hypothesis import given
 from liars import toolchain
 
 import formal
-from formal.backends import pipeline_named
+from formal.backends import SHIPPED_BACKENDS
 from formal.catalog import load_models
 from formal.ir.llvm_ir import statements
 from formal.ir.mlir_ops import ops_in
@@ -19,7 +19,7 @@ from formal.lang.reader import Unmodelled, configuration, read_argument
 from formal.logic.listing import Listing
 from formal.logic.terms import lift
 from formal.sources import Selection, open_source
-from formal.writer import LLVM_FUNCTION, Writer
+from formal.writer import LLVM_FUNCTION, Writer, alias_of
 
 F16, I32 = Syntax("f16"), Syntax("i32")
 LDMATRIX = "nvgpu.ldmatrix"
@@ -85,7 +85,7 @@ def assert_reads_back(model, frame):
 def test_every_model_reads_what_it_writes_legal_or_not(number):
     with open_source(Selection(record=number)) as source:
         for model in filter(None, (bind(op, source.dialect) for op in load_models().values())):
-            assert_reads_back(model, pipeline_named(model.pipeline).frame)
+            assert_reads_back(model, SHIPPED_BACKENDS.pipeline(model.pipeline).frame)
 
 
 def test_an_op_with_no_model_reads_what_it_writes(recorded):
@@ -158,7 +158,7 @@ def test_the_toolchain_is_given_the_ops_own_types(tmp_path, installation):
     (op,) = formal.explain_file(tmp_path / "k.mlir", Selection(llvm=spy(tmp_path, installation))).ops
     assert op.observed.verdict == "accepted"
     seen = (tmp_path / "inputs").read_text()
-    assert ("@probe0(%srcMemref: memref<8x24xf16, 3>" in seen, "64x64xf16" in seen) == (True, False)
+    assert (f"{alias_of('memref<8x24xf16, 3>')} = memref<8x24xf16, 3>" in seen, "64x64xf16" in seen) == (True, False)
 
 
 def test_what_a_field_only_holds_is_explained_and_never_listed():

@@ -91,12 +91,12 @@ def _named(side: Record, choice: int | str | Path) -> Llvm:
     return Llvm(side.version, "live" if is_live else "record", side.place)
 
 
-def _chosen(patterns: Sequence[str], spellings: dict[str, tuple[str, ...]]) -> set[str]:
-    chosen = set() if patterns else set(spellings)
+def _chosen(patterns: Sequence[str], names: dict[str, tuple[str, ...]]) -> set[str]:
+    chosen = set() if patterns else set(names)
     for pattern in patterns:
-        found = {name for name in spellings if matches(pattern, spellings[name])}
+        found = {name for name in names if matches(pattern, names[name])}
         if not found:
-            raise UsageError(f"no op of either toolchain matches {pattern}.{did_you_mean(pattern, spellings)}")
+            raise UsageError(f"no op of either toolchain matches {pattern}.{did_you_mean(pattern, names)}")
         chosen |= found
     return chosen
 
@@ -157,8 +157,8 @@ def _by_shared_fields(observed: Observations, names: Sequence[str]) -> dict[Conf
         return {probe.config: probe for probe in observed.probes}
     kept = [observed.fields.index(name) for name in names]
     own = [index for index, name in enumerate(observed.fields) if name not in names]
-    plain = [probe for probe in observed.probes if not any(probe.config[index] for index in own)]
-    return {tuple(probe.config[index] for index in kept): probe for probe in plain}
+    shared = [probe for probe in observed.probes if not any(probe.config[index] for index in own)]
+    return {tuple(probe.config[index] for index in kept): probe for probe in shared}
 
 
 def _lowerings(one: Trace, other: Trace) -> tuple[str, str] | None:

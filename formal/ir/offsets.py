@@ -1,4 +1,4 @@
-"""Follows sums and products of a function's parameters, to see in which order indices make up an address."""
+"""Traces sums and products of a function's parameters, to see in which order indices make up an address."""
 
 from collections.abc import Iterable, Sequence
 from math import inf

@@ -36,7 +36,7 @@ class Name:
         )
 
     def readings(self, text: str) -> list[Config]:
-        """Every tuple of values that spells `text`."""
+        """Every tuple of values that joins to `text`."""
         if text not in self._readings:
             self._readings[text] = self._read(text)
         return self._readings[text]

@@ -65,6 +65,7 @@ def _without_reprs(text: str) -> str:
 
 
 def is_users(op: type) -> bool:
+    """Whether `--models` loaded it."""
     return op.__module__.startswith(USER_MODULE)
 
 

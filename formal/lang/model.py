@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from formal.facts import OpDefinition, Target
 from formal.lang.attributes import Attribute
 from formal.lang.instructions import Instruction, LowerOp, spelled
 from formal.lang.op import Citation, Op
 from formal.lang.operands import Operand, Result
+from formal.lang.scope import Argument
 from formal.lang.sizes import Size
 from formal.lang.targets import targets_in
 from formal.lang.types import Types
@@ -97,6 +99,15 @@ class Model:
         """True of exactly the legal configurations."""
         return all_of([*(rule.term for rule in self.rules), self.space.term])
 
+    @cached_property
+    def earlier_names(self) -> dict[str, str]:
+        """The name of each argument, by the other names that it has gone by."""
+        arguments: list[Argument[Any]] = [*self.attributes, *self.operands, *self.results]
+        pairs = [(old, argument.name) for argument in arguments for old in argument.earlier_names]
+        # Several arguments may stand for the values of one variadic operand.
+        counts = Counter(old for old, _ in set(pairs))
+        return {old: new for old, new in pairs if old not in self.positions and counts[old] == 1}
+
     def comparisons(self) -> Iterator[tuple[str, str, Value]]:
         """Each rule or marked method, with each field that it reads and each constant that it compares it with."""
         terms = [*((rule.name, rule.term) for rule in self.rules), ("@target", self.target)]
@@ -172,7 +183,9 @@ class Model:
 
     def where(self, text: str, any_value: bool = False) -> Term:
         """A `--where` condition over this model's fields and rules."""
-        return parse_where(text, self.space, {rule.name: rule.term for rule in self.rules}, any_value)
+        op, rules = self.definition, {rule.name: rule.term for rule in self.rules}
+        defined = [attribute.name for attribute in op.attributes] + [v.name for v in (*op.operands, *op.results)]
+        return parse_where(text, self.space, rules, any_value, {*defined, *self.earlier_names})
 
 
 def _seen_as(operand: Types | Term, of_intrinsic: bool) -> tuple[Term, ...]:

@@ -55,7 +55,7 @@ def read_argument(model: Model, name: str, types: Sequence[str]) -> dict[str, Va
         return None
     space = _own_space(model.space, model.positions[name])
     for values in filter(space.contains, _values(model, name, part, types)):
-        if _spells(part, space.named(values), types):
+        if _writes(part, space.named(values), types):
             return {field: value for field, value in space.named(values).items() if field != f"{name}.value"}
     return None
 
@@ -121,7 +121,7 @@ def _completed(fields: Sequence[Field], reading: Reading) -> Iterator[Config]:
             choices[term.data.name] = (value,)
             continue
         allowed = term.data.values if term.op == "var" else [term.data]
-        if not (same := [known for known in allowed if _plain(known) == _plain(value)]):
+        if not (same := [known for known in allowed if _normalised(known) == _normalised(value)]):
             return
         if term.op == "var":
             choices[term.data.name] = (same[0],)
@@ -141,17 +141,17 @@ def _matching(part: Types | Attribute[Any], fields: Sequence[Field], texts: Sequ
         for field in fields
     ]
     for values in islice(product(*choices), _MOST_CHOICES):
-        if _spells(part, {field.name: value for field, value in zip(fields, values, strict=True)}, texts):
+        if _writes(part, {field.name: value for field, value in zip(fields, values, strict=True)}, texts):
             yield {variable(f): v for f, v in zip(fields, values, strict=True) if f.name != f"{part.name}.value"}
 
 
-def _spells(part: Types | Attribute[Any], values: dict[str, Value], texts: Sequence[str]) -> bool:
+def _writes(part: Types | Attribute[Any], values: dict[str, Value], texts: Sequence[str]) -> bool:
     read: Reader = lambda term: term.data if term.op == "const" else values[term.data.name]  # noqa: E731
     written = part.spell(read) if isinstance(part, Types) else filter(None, [part.spell(read)])
-    return [*map(_plain, written)] == [*map(_plain, texts)]
+    return [*map(_normalised, written)] == [*map(_normalised, texts)]
 
 
-def _plain(value: Value) -> Value:
+def _normalised(value: Value) -> Value:
     """Without what the printer is free to add or drop."""
     return re.sub(r'\s|"|!llvm\.| : i64\b', "", value) if isinstance(value, str) else value
 

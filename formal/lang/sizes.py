@@ -55,7 +55,7 @@ class _Product:
 
     @property
     def numerator(self) -> Term:
-        # Plain fields first: a product of two of them is shared by every case of the other factors.
+        # Single fields first: a product of two of them is shared by every case of the other factors.
         factors = [term for term, power in self.powers.items() for _ in range(power)]
         factors += [lift(self.number.numerator)] * (self.number.numerator != 1 or not factors)
         return reduce(mul, sorted(factors, key=lambda term: (term.op != "var", term.op != "const")))

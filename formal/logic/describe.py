@@ -51,9 +51,9 @@ def shortest_text(
 ) -> str:
     """The text of a description. Where that takes many alternatives, comparing two fields may take fewer."""
     points = _Points(fields, inside, outside)
-    plain, everyone = points.description(), points.outside
-    texts = [plain.text(*given)]
-    for i, j in combinations(range(len(fields)), 2) if len(plain.alternatives) > _FEW else ():
+    simple, everyone = points.description(), points.outside
+    texts = [simple.text(*given)]
+    for i, j in combinations(range(len(fields)), 2) if len(simple.alternatives) > _FEW else ():
         one, other = fields[i], fields[j]
         if one.sort != "bool" and set(one.values) == set(other.values) and other.name not in one.values:
             equal = inside[0][i] == inside[0][j]

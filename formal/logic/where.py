@@ -51,7 +51,7 @@ def unquoted(value: Value, absent: str) -> str:
 
 
 def parse_value(field: Field, text: str) -> Value:
-    """A field's value from its spelling, checked against the field's domain."""
+    """A field's value from its text, checked against the field's domain."""
     value = _literal(field, text)
     if field.sort == "int" and type(value) is int:
         return value
@@ -76,14 +76,17 @@ def _literal(field: Field, text: str) -> Value:
     return _CONSTANTS.get(text, text)
 
 
-def parse_where(text: str, space: Space, rules: Mapping[str, Term], any_value: bool = False) -> Term:
+def parse_where(
+    text: str, space: Space, rules: Mapping[str, Term], any_value: bool = False, arguments: Collection[str] = ()
+) -> Term:
     """The condition as a term.
 
     With `any_value`, a value that the release lacks is merely never equal, and a lost field or rule restricts nothing.
+    A field that is named after one of the op's `arguments` is not taken for a misspelling of another one.
     """
     if len(text) > LONGEST:
         raise UsageError(f"the condition is longer than the limit of {LONGEST:,} characters")
-    return _Parser(text, space, rules, any_value).whole()
+    return _Parser(text, space, rules, any_value, arguments).whole()
 
 
 @cache
@@ -93,8 +96,10 @@ def names_broken_rules(text: str) -> bool:
 
 
 class _Parser:
-    def __init__(self, text: str, space: Space, rules: Mapping[str, Term], any_value: bool) -> None:
-        self.text, self.space, self.rules, self.any_value = text, space, rules, any_value
+    def __init__(
+        self, text: str, space: Space, rules: Mapping[str, Term], any_value: bool, arguments: Collection[str]
+    ) -> None:
+        self.text, self.space, self.rules, self.any_value, self.arguments = text, space, rules, any_value, arguments
         self.token, self.start, self.end = "", 0, 0
         self.brokens = 0
         self.advance()
@@ -140,7 +145,7 @@ class _Parser:
         for name in names:
             if not name:
                 self.expected("the names of rules, joined by +")
-            if name not in self.rules and not self.is_lost(name, self.rules):
+            if name not in self.rules and not self.any_value:
                 self.fail(f"there is no rule {name}.{did_you_mean(name, self.rules)}")
         self.advance()
         return all_of(~term if name in names else term for name, term in self.rules.items())
@@ -148,7 +153,7 @@ class _Parser:
     def comparison(self) -> Term:
         if not re.fullmatch(_WORD, self.token) or self.token in _KEYWORDS:
             self.expected("a field")
-        if self.is_lost(self.token, self.space.names):
+        if self.is_lost(self.token):
             return self.anything()
         field = self.located(lambda: self.space.field(self.token))
         left = variable(field)
@@ -175,9 +180,13 @@ class _Parser:
             right = lift(self.value(field))
         return compare(left, right)
 
-    def is_lost(self, name: str, known: Collection[str]) -> bool:
-        """Whether a stored condition names what its model has since lost. A near miss is a slip of the pen."""
-        return self.any_value and name not in known and not get_close_matches(name, known, n=1, cutoff=0.85)
+    def is_lost(self, name: str) -> bool:
+        """Whether a stored condition names a field that its model has since lost. A near miss is a typo."""
+        if not self.any_value or name in self.space.names:
+            return False
+        argument = name.partition(".")[0]
+        known = [n for n in self.space.names if argument not in self.arguments or n.partition(".")[0] == argument]
+        return name in self.arguments or not get_close_matches(name, known, n=1, cutoff=0.85)
 
     def anything(self) -> Term:
         """Pass over a comparison."""

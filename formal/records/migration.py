@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from formal.facts import Observations, OpDefinition
 from formal.lang.model import Model
 from formal.lang.reader import read_argument
+from formal.logic.listing import Listing
 from formal.logic.terms import Config, Value
 
 _SORTS = {"bool": bool, "int": int, "symbol": str}
+_STEPS = 1_000_000
 
 
 def migrated(
@@ -20,6 +22,7 @@ def migrated(
 ) -> Observations:
     """`before` defined the op when it was observed. A probe that the model cannot write is left out."""
     space, probes = model.space, observed.probes
+    renamed = model.earlier_names | {old: model.earlier_names.get(new, new) for old, new in renamed.items()}
     names = [
         ".".join([renamed.get(head, head), *rest]) for head, *rest in (name.split(".", 1) for name in observed.fields)
     ]
@@ -40,9 +43,21 @@ def migrated(
         probes = tuple(
             p for p in probes if all(v is not None or may for v, may in zip(p.config, is_present, strict=True))
         )
-    return replace(
-        observed, fields=space.names, probes=tuple([probe for probe in probes if space.contains(probe.config)])
-    )
+    probes = tuple([probe for probe in probes if space.contains(probe.config)])
+    return replace(observed, fields=space.names, probes=probes)
+
+
+def recounted(now: Observations, stored: Observations, model: Model) -> Observations:
+    """The migrated observations, claiming no more than they show of the model."""
+    if lost := len(stored.probes) - len(now.probes):
+        before, after = (sum(probe.verdict == "accepted" for probe in side.probes) for side in (stored, now))
+        now = replace(now, probed=now.probed - lost, accepted=now.accepted - before + after)
+    if now.evidence != "exhaustive" or not (model.is_specified or now.fields != stored.fields):
+        return now
+    # Every legal configuration that was run is stored.
+    legal = Listing(model.space, model.legal, widest=0).head(len(now.probes), _STEPS)
+    is_whole = legal is not None and {probe.config for probe in now.probes}.issuperset(legal)
+    return now if is_whole else replace(now, evidence="sampled")
 
 
 class _Restatement:
@@ -66,9 +81,16 @@ class _Restatement:
             self._arguments[whole if argument not in model.positions and whole in self._types else argument].append(
                 position
             )
-        # A field that the model has lost is taken to be left out, or else to have its commonest value.
+        # A field that the model has lost is taken to have its default, be left out, or have its commonest value.
         tallies = [Counter(column) for column in zip(*configs, strict=True)]
         self._usual = [next((v for v in (None, False) if v in t), t.most_common(1)[0][0]) for t in tallies]
+        attributes = {renamed.get(attribute.name, attribute.name): attribute for attribute in before.attributes}
+        for position, name in enumerate(names if configs else ()):
+            if attribute := attributes.get(name):
+                is_flag = attribute.kind in ("bool", "unit")
+                self._usual[position] = bool(attribute.default) if is_flag else attribute.default
+        # Each probe gave these a value, and no stored field says which.
+        self._unknown = {name for name, a in attributes.items() if not (a.optional or self._arguments.get(name))}
         self._values = {name: cache(partial(self._restated, name)) for name in self._arguments}
 
     def __call__(self, config: Config) -> Config | None:
@@ -83,6 +105,8 @@ class _Restatement:
         space, positions = self._model.space, self._arguments[argument]
         old = {self._names[position]: value for position, value in zip(positions, values, strict=True)}
         new = [space.names[position] for position in self._model.positions.get(argument, ())]
+        if new and argument in self._unknown:
+            return None
         if old.keys() != set(new) and argument in self._types and (types := self._types_in(argument, old)) is not None:
             constants = {name: value for name, value in old.items() if name.endswith(".value") and value is not None}
             if argument not in self._model.positions:
@@ -103,7 +127,8 @@ class _Restatement:
             and typed.keys() <= {f"{argument}.count", f"{argument}.element"}
             and defined.arity == "variadic"
         ):
-            return [str(typed.get(f"{argument}.element") or next(iter(defined.types), ""))] * count
+            element = typed.get(f"{argument}.element") or (defined.types[0] if len(defined.types) == 1 else None)
+            return [str(element)] * count if element else None
         if typed:
             return None if any("." in name for name in typed) else [str(text) for text in typed.values() if text]
         return list(defined.types) if len(defined.types) == 1 and defined.arity == "one" else None

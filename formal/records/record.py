@@ -24,7 +24,7 @@ from formal.lang.binding import dialect_of
 from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.records import format_1
-from formal.records.migration import migrated
+from formal.records.migration import migrated, recounted
 from formal.records.schema import FORMAT, Columns, Manifest, RecordedFinding
 from formal.records.source import Source
 from formal.results.finding import model_of
@@ -51,10 +51,24 @@ _CHUNK = 4096
 # With bzip2, one such chunk can hold gigabytes.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
 _VERSION = re.compile(r"\d{1,4}\.\d[!-~]{0,80}", re.ASCII)
+_CHIP = re.compile(r"[\w-]{1,80}", re.ASCII)
+_FINDING_ID = re.compile(r"[!-~]+/[!-~]*", re.ASCII)
 
 
 class _Version(msgspec.Struct):
     format: int
+
+
+def _check_targets(targets: Sequence[Target]) -> None:
+    for target in targets:
+        if not _CHIP.fullmatch(target.chip) or not 0 <= target.version < 10_000:
+            raise ValueError(f"{target.chip[:80]!r} with version {target.version} is no target")
+
+
+def _check_findings(findings: Sequence[RecordedFinding]) -> None:
+    for finding in findings:
+        if not _FINDING_ID.fullmatch(finding.id):
+            raise ValueError(f"{finding.id[:80]!r} is no id of a finding")
 
 
 def shipped_releases() -> list[int]:
@@ -157,7 +171,8 @@ class Record(Source):
     def _targets(self, pipeline: str) -> dict[str, int]:
         """Empty in a record of format 1."""
         name = f"targets/{self.backends.pipeline(pipeline).table_name}" if pipeline in self.backends.pipelines else ""
-        targets = self._once(name, lambda: self._read(name, list[Target]) if name in self._documents else [])
+        is_held = name in self._documents
+        targets = self._once(name, lambda: self._read(name, list[Target], _check_targets) if is_held else [])
         return {target.chip: target.version for target in targets}
 
     def probe(self, model: Model, config: Config) -> Probe | None:
@@ -179,7 +194,7 @@ class Record(Source):
         with self._reading(f"ops/{model.key}"):
             check_spellings(name, stored.probes)
         observed = migrated(stored, model, self.dialect(dialect_of(name)).ops.get(name, model.definition))
-        return observed if observed.probes or not stored.probes else None
+        return recounted(observed, stored, model) if observed.probes or not stored.probes else None
 
     def observations(self, key: str) -> Observations:
         """In the fields that they were stored with."""
@@ -190,7 +205,7 @@ class Record(Source):
 
     @cached_property
     def findings(self) -> list[RecordedFinding]:
-        found = self._read("findings", list[RecordedFinding])
+        found = self._read("findings", list[RecordedFinding], _check_findings)
         return list(map(format_1.finding, found)) if self._format == 1 else found
 
     def findings_of(self, key: str) -> dict[str, RecordedFinding]:

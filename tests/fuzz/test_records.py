@@ -10,10 +10,13 @@ from functools import cache
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
+from conftest import ROOT
 from fuzzing import CODE, damaged_bytes, edited, json_edits
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import formal
 from formal.emit.diff_text import diff_as_text
@@ -21,24 +24,32 @@ from formal.emit.explanation import explanation_as_text
 from formal.emit.rows import as_mlir
 from formal.errors import UsageError
 from formal.records.record import LARGEST_DOCUMENT, LARGEST_FILE, SHIPPED, Record
+from formal.records.schema import Columns
 
 # With enums, with an integer, and with no model.
 TF32, LDMATRIX, DERIVED = OPS = "nvvm.convert.float.to.tf32", "nvvm.ldmatrix", "nvvm.shfl.sync"
-PROBES, DEFINITION = (f"ops/{TF32}", "probes"), ("dialects/nvvm", "ops", TF32)
+OBSERVED, DEFINITION = f"ops/{TF32}", ("dialects/nvvm", "ops", TF32)
+OUTCOME = OBSERVED, "outcomes", 0
+RECORDS = {1: ROOT / "tests/stored/format-1.record", 2: SHIPPED / "22.record"}
 
 
 @cache
-def documents(op):
-    """What the record of LLVM 21 holds of one op, with a few probes of each sort."""
-    with zipfile.ZipFile(SHIPPED / "21.record") as archive:
-        names = "manifest", "findings", "dialects/nvvm", "tables/nvvm", "examples/nvvm", f"ops/{op}"
-        found = {name: json.loads(archive.read(f"{name}.json")) for name in names}
-    probes, sorts = found[f"ops/{op}"]["probes"], {}
-    for probe in probes:
-        trace, _, trials, spelling = [*probe, *[None] * 4][3:7]
-        sorts.setdefault((probe[1], *sorted(trace or ()), bool(trials), bool(spelling)), []).append(probe)
-    found[f"ops/{op}"]["probes"] = kept = [probe for alike in sorts.values() for probe in alike[:3]]
-    emitted = {probe[3].get("instruction", "").partition(".p3")[0] for probe in kept if probe[3:] and probe[3]}
+def documents(op, version=2):
+    """What a record of that format holds of one op, with a few probes of each sort."""
+    with zipfile.ZipFile(RECORDS[version]) as archive:
+        names = ["manifest", "findings", "dialects/nvvm", "tables/nvvm", "examples/nvvm", f"ops/{op}"]
+        found = {name: json.loads(archive.read(f"{name}.json")) for name in names + ["targets/nvvm"] * (version > 1)}
+    observed, sorts = Record(RECORDS[version]).observations(op), {}
+    for position, probe in enumerate(observed.probes):
+        sort = probe.verdict, *map(bool, (probe.trace, probe.failure, probe.trials, probe.spelling, probe.round_trip))
+        sorts.setdefault(sort, []).append(position)
+    kept = [position for alike in sorts.values() for position in alike[:3]]
+    probes = tuple(observed.probes[position] for position in kept)
+    if version == 1:
+        found[f"ops/{op}"]["probes"] = [found[f"ops/{op}"]["probes"][position] for position in kept]
+    else:
+        found[f"ops/{op}"] = json.loads(msgspec.json.encode(Columns.of(replace(observed, probes=probes))))
+    emitted = {probe.trace.instruction.partition(".p3")[0] for probe in probes if probe.trace}
     found["tables/nvvm"] = [entry for entry in found["tables/nvvm"] if entry[0] in emitted]
     found["dialects/nvvm"]["ops"] = {op: found["dialects/nvvm"]["ops"][op]}
     found["examples/nvvm"] = {op: [[1, "an error"]]}
@@ -76,6 +87,10 @@ def on_a_target(op, llvm, whole):
     return formal.render(formal.check([op], llvm, target="sm_90a"))
 
 
+def as_reference(op, llvm, whole):
+    return formal.render(formal.check([op], formal.Selection(record=whole), against=llvm.record))
+
+
 def compared(op, llvm, whole):
     return diff_as_text(formal.diff(whole, llvm.record)) + diff_as_text(formal.diff(llvm.record, whole))
 
@@ -103,6 +118,7 @@ def drafted(op, llvm, whole):
 
 USES = [(op, use) for op in (TF32, LDMATRIX) for use in (checked, on_a_target, compared, explained, as_tests, drafted)]
 USES += [(DERIVED, use) for use in (checked, on_a_target, compared, drafted)]
+USES += [(op, as_reference) for op in OPS]
 
 
 @pytest.mark.parametrize(("op", "use"), USES)
@@ -112,14 +128,14 @@ def test_the_record_that_is_fuzzed_is_of_use_as_it_is(saved, op, use):
 
 
 @cache
-def edits(op):
-    return json_edits(documents(op))
+def edits(op, version):
+    return json_edits(documents(op, version))
 
 
-@given(st.sampled_from(OPS).flatmap(lambda op: st.tuples(st.just(op), edits(op))))
-def test_a_record_with_any_value_changed_gives_each_command_a_result_or_an_error(saved, change):
-    op, edit = change
-    whole, changed = saved(packed(documents(op)), "whole.record"), saved(packed(edited(documents(op), *edit)))
+@given(st.sampled_from([*((op, 2) for op in OPS), (TF32, 1), (DERIVED, 1)]), st.data())
+def test_a_record_with_any_value_changed_gives_each_command_a_result_or_an_error(saved, sample, data):
+    op, contents, edit = sample[0], documents(*sample), data.draw(edits(*sample))
+    whole, changed = saved(packed(contents), "whole.record"), saved(packed(edited(contents, *edit)))
     for use in (use for name, use in USES if name == op):
         try:
             assert "\x1b" not in use(op, formal.Selection(record=changed), whole)
@@ -129,7 +145,7 @@ def test_a_record_with_any_value_changed_gives_each_command_a_result_or_an_error
 
 def facts_of(path):
     record = Record(path)
-    return record.version, record.dialect("nvvm"), record.observations(TF32), record.findings()
+    return record.version, record.dialect("nvvm"), record.observations(TF32), record.findings
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
@@ -155,19 +171,24 @@ def packed_once(method):
         (("manifest", "format"), [0], "no format 0"),
         (("manifest", "llvm"), ["9" * 5000 + ".1"], "of an LLVM '999"),
         (("tables/nvvm",), [], "lacks tables/nvvm.json"),
-        ((*PROBES, 0, 0, 0), [], "a value for each of 3 fields"),
-        ((*PROBES, 0, 0, 2), [1], "'relu' are of several types"),
-        ((*PROBES, 0, 0, 2), [None], "relu can be absent"),
-        ((*PROBES, 0, 1), ["perhaps"], "perhaps"),
-        ((*PROBES, 0), [[["rn", "none", False], "rejected"]] * 2, "two probes of one configuration"),
-        (PROBES, [[[["rn", 3, False], "rejected"]]], "sat can be 3"),
-        (PROBES, [[[["rn", "none", False], "rejected", "", {"command": ""}]]], "not accepted"),
-        (PROBES, [[[["rn", "none", False], "accepted", "", {"command": "a\nb"}]]], "not one line"),
-        (PROBES, [[[["rn", "none", False], "accepted", "", None, False, [["gpu", "floor"]]]]], "'gpu' is no target"),
-        (PROBES, [[[["rn", "none", False], "accepted", "", None, False, [], ["a.b", []]]]], "'a.b' is no spelling"),
-        ((f"ops/{TF32}", "fields", 0), ["rounding"], "has the fields rounding"),
-        ((f"ops/{TF32}", "fields", 0), ["sat"], "names a field twice"),
-        ((f"ops/{TF32}", "probed"), [-1], "counts do not fit"),
+        ((OBSERVED, "values", 0), [], "columns do not fit"),
+        ((OBSERVED, "columns", 0), [], "zip"),
+        ((OBSERVED, "columns", 0, 0), [], "zip"),
+        ((OBSERVED, "columns", 0, 0), [-1], "columns do not fit"),
+        ((OBSERVED, "columns", 0, 0), [99], "out of range"),
+        ((OBSERVED, "outcome", 0), [99], "out of range"),
+        ((OBSERVED, "values", 2, 0), [7], "'relu' are of several types"),
+        ((OBSERVED, "values", 0), [["rn"] * 9], "two probes of one configuration"),
+        ((*OUTCOME, 1), ["perhaps"], "perhaps"),
+        (OUTCOME, [[[], "rejected"]], "does not fit its diagnostic"),
+        (OUTCOME, [[[], "rejected", ["legal-rejected", "", "", "verify"], {"command": ""}]], "not accepted"),
+        (OUTCOME, [[[], "accepted", None, {"command": "a\nb"}]], "not one line"),
+        (OUTCOME, [[[], "accepted", None, None, [], [[["a gpu"], "minimum"]]]], "'a gpu' is no target"),
+        (OUTCOME, [[[], "accepted", None, None, [], [], None, ["a.b", []]]], "'a.b' is no "),
+        ((OBSERVED, "fields", 0), ["sat"], "names a field twice"),
+        ((OBSERVED, "probed"), [-1], "counts do not fit"),
+        (("targets/nvvm", 0, 0), [CODE], "is no target"),
+        (("findings", 0, "id"), ["\x1b[2J"], "is no id"),
         ((*DEFINITION, "nestde"), [True], "unknown field `nestde`"),
         ((*DEFINITION, "name"), ["nvvm.other"], "is called 'nvvm.other'"),
         ((*DEFINITION, "attributes", 0, "name"), [CODE], "no name of an argument"),
@@ -181,7 +202,15 @@ def packed_once(method):
 def test_an_inconsistent_record_is_refused_with_the_cause(saved, path, values, says):
     record = saved(packed(edited(documents(TF32), path, values)))
     with pytest.raises(UsageError, match=f"fuzzed.record.*{says}"):
-        formal.check([TF32], formal.Selection(record=record))
+        formal.check([TF32], formal.Selection(record=record), target="sm_90", against=record)
+
+
+def test_a_damaged_record_exits_2_wherever_it_is_given(saved, cli):
+    path = saved(packed_once(zipfile.ZIP_LZMA)[:-40])
+    for command in ("check", TF32, "--record"), ("check", TF32, "--record", 22, "--against"), ("diff", 22):
+        done = cli(*command, path)
+        assert (done.returncode, done.stdout) == (2, "")
+        assert "fuzzed.record is not a whole record" in done.stderr
 
 
 def with_declared_size(archive, size):

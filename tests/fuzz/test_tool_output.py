@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from formal.errors import FormalError, ToolError
-from formal.execute.diagnostics import mlir_errors, normalised
+from formal.execute.diagnostics import normalised
+from formal.execute.mlir import Verify
 from formal.execute.parsing import messages
 from formal.ir.llvm_ir import find_call
 from formal.ir.mlir_ops import ops_in
@@ -19,13 +20,14 @@ from formal.ir.signature import Parameter
 from formal.ir.spirv_binary import MAGIC, decode
 from formal.ir.spirv_grammar import Grammar
 from formal.ir.spirv_text import spirv_ops
+from formal.ir.units import Batch, Unit
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
 from formal.tablegen.definitions import read_dialect, read_intrinsics
 from formal.tablegen.records import Records
 from formal.toolchain.locate import spirv_grammar
 from formal.toolchain.process import Completed
-from formal.writer import LLVM_FUNCTION, Module, Writer
+from formal.writer import LLVM_FUNCTION, Writer
 
 GENERIC = """\
   %0 = "spirv.Constant"() <{value = 16 : ui32}> : () -> ui32 loc("<stdin>":2:8)
@@ -164,22 +166,28 @@ def test_a_long_constant_and_types_that_triple_do_not_hide_the_instruction(gramm
     assert list(decode(grammar, module)) == list(decode(grammar, binary(grammar, *LOAD)))
 
 
+def verifier_errors(text):
+    """By case, of a batch of two."""
+    errors = Verify("mlir-opt")._errors(Completed(1, b"", text, False), Batch([Unit("a\n"), Unit("b\n")]))
+    return {index: result.failure.message for index, result in errors.items()}
+
+
 @given(damaged_text(DIAGNOSTICS))
 def test_damaged_diagnostics_give_only_messages_that_are_in_them(text):
     assert all(f"{message.severity}: {message.text}" in text for message in messages(text))
-    errors = mlir_errors(text, Module({0: "a\n", 1: "b\n"}))
-    assert all(index in (0, 1) and f"error: {error}" in text for index, error in errors.items())
+    assert all(f"error: {error}" in text for error in verifier_errors(text).values())
 
 
 def test_a_huge_line_number_or_message_is_no_obstacle():
-    assert mlir_errors(f"<stdin>:{'9' * 5000}:1: error: no", Module({0: "a\n"})) == {}
+    assert verifier_errors(f"<stdin>:{'9' * 5000}:1: error: no") == {}
+    assert verifier_errors("<stdin>:2:1: error: no") == {1: "no"}
     assert normalised("!a<" * 500_000).startswith("!a<")
 
 
 def replaying(dump, td):
     """A toolchain whose `llvm-tblgen` prints the dump."""
     done = Completed(0, msgspec.json.encode(dump), "", False)
-    installation = SimpleNamespace(td_file=lambda name: td, includes=())
+    installation = SimpleNamespace(td_file=lambda name: td, includes=(), in_sources=(), generated=())
     return SimpleNamespace(installation=installation, run=lambda *_: done, broken=lambda *_: ToolError("broken"))
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from formal.execute.scheduler import complete
-from formal.facts import Target, Trace
-from formal.generate import observe, targets
+from formal.execute import scheduler
+from formal.facts import Probe, Target, Trace
+from formal.generate import observe
 from formal.generate.listings import STEPS
 from formal.generate.neighbours import Neighbours
 from formal.generate.search import Generator, Search
@@ -16,6 +16,8 @@ from formal.logic.terms import Config, lift
 # Configurations: a space that is run whole, a random sample, those whose neighbours are run, those that are lowered.
 _WHOLE, _DRAWS, _EXPANDED, _COMPILED = 5_000, 500, 60, 200
 _ROUNDS = 3
+# Instructions whose minimum target is searched for.
+_INSTRUCTIONS = 24
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Evidence:
 
     probed: int
     whole: bool
-    # The configurations against which nothing is known, and by each complaint those that draw it.
+    # The configurations against which nothing is known, and by diagnostic those that are refused.
     taken: list[Config]
     refused: dict[str, list[Config]]
     traces: dict[Config, Trace]
@@ -46,7 +48,7 @@ def gather(search: Search, accepted: Sequence[Config]) -> Evidence:
         passed = sorted(search.seen["accepted"][0], key=simplicity(fields))
         await search.compile_whole([*passed[:1], *varied(fields, passed)[0][:_COMPILED]])
 
-    observed = complete(search.job.tools, observe(search, [Generator(0, widely), targets.GENERATOR]))
+    observed = scheduler.complete(search.job.tools, observe(search, [Generator(0, widely)]))
     probes = sorted(observed.probes, key=lambda probe: simplicity(fields)(probe.config))
     refused = defaultdict(list)
     for probe in probes:
@@ -56,7 +58,28 @@ def gather(search: Search, accepted: Sequence[Config]) -> Evidence:
     # Where lowering fails for some, one that was not lowered may be another of those.
     some_fail = working and any(probe.trace and probe.trace.failure for probe in probes)
     taken = list(working) if some_fail else [p.config for p in probes if not (p.refusal or p.failure)]
-    minimums = {p.config: t.target for p in probes for t in p.trials if t.place == "minimum" and p.config in working}
+    minimums = _minimum_targets(search, working) if search.pipeline.has_minimum_targets else {}
     return Evidence(
         observed.probed, everything is not None and not listing.sampled, taken, dict(refused), working, minimums
     )
+
+
+def _minimum_targets(search: Search, traces: dict[Config, Trace]) -> dict[Config, Target]:
+    """A check tries a few of an op's instructions. A draft has to state the target of each."""
+    alike: dict[object, list[Config]] = defaultdict(list)
+    for config, trace in traces.items():
+        if not trace.skipped:
+            alike[trace.target, trace.instruction, trace.assembly].append(config)
+    groups = {configs[0]: configs for configs in alike.values()}
+    chosen = list(dict.fromkeys([*list(groups)[:1], *varied(search.space.fields, list(groups))[0]]))[:_INSTRUCTIONS]
+    probes = (Probe(config, "accepted", None, traces[config]) for config in chosen)
+    asked = scheduler.gather(search.pipeline.trials(search.job, search.writer, [probe], []) for probe in probes)
+    minimums = {
+        member: trial.target
+        for found in scheduler.complete(search.job.tools, asked)
+        for config, trials in found.items()
+        for trial in trials
+        if trial.place == "minimum"
+        for member in groups[config]
+    }
+    return {config: minimums[config] for config in traces if config in minimums}
