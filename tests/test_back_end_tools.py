@@ -69,3 +69,12 @@ def test_a_build_without_a_back_end_skips_its_stages(installation, tmp_path, bac
     script = f'#!/bin/bash\nexec "{installation.tool("llc")}" "${{@/{triple}/absent}}"\n'
     report = formal.check(ops, formal.Selection(llvm=toolchain(tmp_path, installation, llc=script)))
     assert_skips(report, f"built without {back_end}")
+
+
+@pytest.mark.parametrize("op", ["nvvm.tcgen05.mma.block_scale", "nvvm.tcgen05.mma.sp.block_scale"])
+def test_a_default_that_ptxas_fills_in_neither_makes_nor_hides_a_finding(release, op):
+    """13.0 reads `.block32` into code that lacks it, and then asks for PTX 8.8. That is no fault of LLVM's."""
+    report = formal.check([op], formal.Selection(llvm=release), known=False)
+    found = {f.id.rpartition("/")[2]: f for f in report.findings if f.theorem == "target-floors"}
+    assert found.keys() == {"check-too-strict", "unchecked"}
+    assert found["unchecked"].config["blockScale"] == "block32"

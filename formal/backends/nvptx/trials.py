@@ -27,13 +27,18 @@ _PARAMETERS = re.compile(r"^\t(?:ld|st)\.param.*\n", re.MULTILINE)
 _NEEDS_GPU = re.compile(r"\.target sm_(\d+) or")
 _NEEDS_VERSION = re.compile(r".*\.version (\d+)\.(\d) or.*")
 _FATAL = "LLVM ERROR: "
-_FEATURE = re.compile(r"Feature '(\.\w+)' requires PTX")
+_BLOCK_SIZE = re.compile(r"Feature '(\.block\d+)' requires PTX")
 
 
 def for_target(function: str, target: Target) -> str:
     """The function in a `gpu.module`, whose verifier runs the dialect's target check."""
     attribute = f'#nvvm.target<chip = "{target.chip}", features = "+ptx{target.version}">'
     return f"gpu.module @{target.chip}_ptx{target.version} [{attribute}] {{\n{indent(function, '  ')}}}\n"
+
+
+def _is_about_a_default(error: str, code: Unit) -> bool:
+    """`ptxas` 13.0 fills in a block size, and then asks for the PTX that brought those. 12.8 and 13.5 do not."""
+    return (feature := _BLOCK_SIZE.match(error)) is not None and feature[1] not in code.text
 
 
 class TargetCheck(Verify):
@@ -106,7 +111,8 @@ class Trials:
         assemble = self._targets.stages(OLDEST, False)[0][1]
         [result] = await self._job.run(Requirements(assemble.tool, assemble.arguments), [bare])
         said = result.failure.message if result.failure else ""
-        case.needs = {int(found[1] + found[2]): found[0] for found in _NEEDS_VERSION.finditer(said)}
+        needs = (found for found in _NEEDS_VERSION.finditer(said) if not _is_about_a_default(found[0], bare))
+        case.needs = {int(found[1] + found[2]): found[0] for found in needs}
         case.gpu_needed = max(map(int, _NEEDS_GPU.findall(said)), default=0)
         return case
 
@@ -205,8 +211,6 @@ class Trials:
             too_old = [words for version, words in case.needs.items() if version > target.version]
             refusal = Failure("illegal-ptx", too_old[0], too_old[0], "assemble") if too_old else None
             return Reply(selecting, failure), Reply("", case.on_gpu.get(target.chip) or refusal)
-        # `ptxas` may fill in a default that only a later PTX has. Its other releases take that code.
-        feature = _FEATURE.match(failure.message) if failure else None
-        if feature and feature[1] not in passage.outputs[0].text:
+        if failure and _is_about_a_default(failure.message, passage.outputs[0]):
             return Reply(selecting), None
         return Reply(selecting), Reply(shell_command([*self._lowering, *stages]), failure)
