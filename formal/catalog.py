@@ -16,7 +16,6 @@ from formal.errors import ModelError, UsageError, did_you_mean
 from formal.facts import Dialect
 from formal.lang.binding import dialect_of
 from formal.lang.mistakes import USER_MODULE, model_mistakes, places_of
-from formal.lang.mistakes import is_users as is_users
 from formal.lang.op import Op
 
 

@@ -80,16 +80,19 @@ def judge(subject: Subject, source: Source, observations: Observations | None, u
         outcome.add(model, theorem.name, "skipped" if reason else "refuted" if faults else "held", reason, faults)
     comparisons = [Comparison(recorded, spec, seen) for recorded in subject.recorded]
     new_chips = _without_new_chips(outcome, source, model, reference)
-    groups = grouped(model, outcome.faults, comparisons, subject.baseline, subject.trusts_reference, subject.inherited)
+    is_exhaustive = bool(observations and observations.evidence == "exhaustive")
+    groups = grouped(
+        model, outcome.faults, comparisons, subject.baseline, subject.trusts_reference, is_exhaustive, subject.inherited
+    )
     location = location_of(model.definition, source.backends)
     findings = tuple(finding_of(group, seen, location) for group in groups)
     report = _report(subject, seen, outcome, unobserved)
+    found = {finding.id for finding in findings}.union(*(comparison.matched for comparison in comparisons))
+    is_whole = seen and reference and not (report.skipped or report.unchecked)
+    fixed = tuple(sorted(comparisons[0].fixed(found))) if is_whole else ()
     spec.release_solver()
     for recorded in subject.recorded:
         recorded.release_probes()
-    found = {finding.id for finding in findings}.union(*(comparison.matched for comparison in comparisons))
-    is_whole = seen and reference and not (report.skipped or report.unchecked)
-    fixed = tuple(sorted(reference.findings.keys() - found)) if is_whole and reference else ()
     return Judgement(report, findings, spec, seen, tuple(groups), new_chips, fixed)
 
 

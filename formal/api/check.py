@@ -12,10 +12,11 @@ from formal.api._mistakes import refuse_unknown_ops
 from formal.api._run import SILENCE, Progress, Run
 from formal.api._smtlib import write_theorems
 from formal.api._summary import report_of
-from formal.catalog import is_users, load_models, matches, names_of, select
+from formal.catalog import load_models, matches, names_of, select
 from formal.errors import UsageError
 from formal.generate.effort import Extent
 from formal.lang.binding import dialect_of
+from formal.lang.mistakes import is_users
 from formal.records.reference import Reference
 from formal.records.source import Source
 from formal.results.report import Report

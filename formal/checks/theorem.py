@@ -41,6 +41,11 @@ class Fault:
     is_general: bool = False
 
     @property
+    def is_sampled(self) -> bool:
+        """Only some configurations are tried on other targets, or printed."""
+        return bool(self.trial or self.is_general or (self.failure and self.failure.stage == "print"))
+
+    @property
     def target(self) -> Target | None:
         """None for a fault on the probe's own."""
         return self.trial.target if self.trial else None

@@ -146,7 +146,7 @@ def _known(file: TomlFile, table: object, header: int, end: int) -> Known:
     if "/" not in read.id:
         raise file.mistake("id", f"{read.id!r} is not the id of a finding", header, end)
     op, place = model_of(read.id).partition("@")[0], file.place("where", header, end)
-    return Known(op=op, place=place, **msgspec.structs.asdict(read))
+    return Known(op=op, place=place, may_be_fitted=file.settings["version"] == 1, **msgspec.structs.asdict(read))
 
 
 def _skipping(outline: Sequence[str], index: int, *lines: str) -> int:

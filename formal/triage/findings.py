@@ -61,10 +61,8 @@ def finding_of(group: Group, seen: Behaviour | None, location: str) -> Finding:
 
 
 def _is_exact(group: Group, seen: Behaviour) -> bool:
-    """Whether every configuration got as far as the fault. Only some are tried on other targets, or printed."""
-    fault = group.shown
-    is_sampled = fault.trial or fault.is_general or (fault.failure and fault.failure.stage == "print")
-    return seen.observations.evidence == "exhaustive" and not is_sampled
+    """Whether every configuration got as far as the fault."""
+    return seen.observations.evidence == "exhaustive" and not group.shown.is_sampled
 
 
 def _where(group: Group, seen: Behaviour) -> str:

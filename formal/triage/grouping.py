@@ -45,13 +45,14 @@ def grouped(
     comparisons: Sequence[Comparison],
     baseline: Sequence[Known],
     trusts_reference: bool,
+    is_exhaustive: bool,
     inherited: frozenset[str] = frozenset(),
 ) -> list[Group]:
     """The first comparison is with the reference. Any other can only make a fault known."""
     alike: dict[tuple[str, str], list[Fault]] = defaultdict(list)
     for theorem, fault in _without_duplicates(faults):
         alike[theorem, fault.group].append(fault)
-    entries = BaselineEntries(baseline, model, {finding_id(model.key, group) for _, group in alike})
+    entries = BaselineEntries(baseline, model, {finding_id(model.key, group) for _, group in alike}, is_exhaustive)
     groups = []
     for (theorem, group), members in alike.items():
         is_inherited = finding_id(model.key, group) in inherited

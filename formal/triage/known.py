@@ -44,6 +44,8 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
     place: str = ""
     # A condition that was fitted to a sample. Unlike `where`, it decides nothing by itself.
     seen_on: str = ""
+    # Version 1 wrote such a condition as a `where`, too.
+    may_be_fitted: bool = False
 
 
 class Comparison:
@@ -78,6 +80,21 @@ class Comparison:
         if same or (fault.failure and fault.failure.assertion and before.failure and not target):
             return True
         return False if self._would_have_shown(before, fault) else None
+
+    def fixed(self, found: set[str]) -> set[str]:
+        """The recorded findings that are gone, though what showed them was run."""
+        key, seen = self._model.key, self._seen
+        if seen is None or not (gone := self.recorded.findings.keys() - found - self.matched):
+            return set()
+        # What is now a missing verifier check was a failure of its own while the op had no model.
+        failures = {probe.failure for probe in seen.observations.probes if probe.failure}
+        gone -= {finding_id(key, group_of(failure, types_are_open=True)) for failure in failures}
+        # Of the illegal configurations that are rejected, few are kept.
+        legal, was_run = {probe.config for probe in seen.legal}, dict[str, bool]()
+        for (config, _), faults in self._faults.items():
+            for name in (finding_id(key, fault.group) for _, fault in faults if not fault.rules):
+                was_run[name] = was_run.get(name, False) or config in legal
+        return {name for name in gone if was_run.get(name, True)}
 
     @cached_property
     def _emitted(self) -> set[str]:
@@ -179,10 +196,10 @@ def _is_same(their_theorem: str, theirs: Fault, theorem: str, fault: Fault) -> b
 class BaselineEntries:
     """Those of one op."""
 
-    def __init__(self, entries: Sequence[Known], model: Model, found: set[str]) -> None:
+    def __init__(self, entries: Sequence[Known], model: Model, found: set[str], is_exhaustive: bool) -> None:
         """`found` are the ids of the run's findings: an entry that has none of them may be one under other words."""
         own = [entry for entry in entries if entry.id.startswith(f"{model.key}/")]
-        self._model, self._found = model, found
+        self._model, self._found, self._is_exhaustive = model, found, is_exhaustive
         self._entries = [(e, _inside(model, e, e.where), _inside(model, e, e.seen_on or e.where)) for e in own]
 
     def covering(self, fault: Fault, has_spread: bool) -> Known | None:
@@ -193,9 +210,9 @@ class BaselineEntries:
                 covered = fault.entry in entry.intrinsics if fault.entry else entry.id == name
             elif entry.id == name:
                 is_worse = fault.kind == "crash" != entry.kind and not (fault.failure and fault.failure.assertion)
-                covered = (
-                    not is_worse and inside(fault.probe.config) and (was_seen(fault.probe.config) or not has_spread)
-                )
+                is_fitted = entry.may_be_fitted and (fault.is_sampled or not self._is_exhaustive)
+                is_inside = is_fitted or inside(fault.probe.config)
+                covered = not is_worse and is_inside and (was_seen(fault.probe.config) or not has_spread)
             else:
                 covered = (
                     entry.id not in self._found and self._is_renamed(entry, fault) and was_seen(fault.probe.config)
