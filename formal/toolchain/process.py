@@ -101,7 +101,7 @@ class Runner:
                             stdout=out,
                             stderr=err,
                             env=self._environment,
-                            start_new_session=True,
+                            process_group=0,
                         )
                         self._running.add(process)
                     hung = self._wait(process, (out, err))
