@@ -95,7 +95,7 @@ def test_a_fixed_fault_is_reported(suite, lit, installation, tmp_path):
 
 def test_a_counterexample_passes_on_a_release_that_fixes_it(tmp_path, lit):
     formal.gen_tests(tmp_path, ["spirv.MatrixTimesScalar"], formal.Selection(record=17))
-    [test] = tmp_path.glob("*/xfail-legal-rejected-*")
+    [test] = tmp_path.glob("*/xfail-legal-rejected-input-matrix-components-*")
     assert list(lit(test).values()) == ["XPASS"]
 
 
