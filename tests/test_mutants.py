@@ -7,14 +7,16 @@ from dataclasses import replace
 import pytest
 from conftest import ROOT, cli_environment
 
-from mutants.faults import Accept, Change, Crash, ExchangeOperands, Reject
+from formal.ir.units import Batch
+from mutants.faults import Accept, Change, Crash, Drop, ExchangeOperands, Reject
 from mutants.generation import PER_MODEL, Generator
+from mutants.llc_faults import CannotSelect, WrongOpcode
 from mutants.mutant import Mutant
 from mutants.rules import rule_trial
-from mutants.runs import Run
+from mutants.runs import UNMODELLED, Run
 from mutants.subject import with_value
 from mutants.toolchain import wrapped
-from mutants.trial import trial
+from mutants.trial import BESIDE, DEEP, LIT, trial
 from mutants.uses import Scanner
 
 TF32, WGMMA = "nvvm.convert.float.to.tf32", "nvvm.wgmma.mma_async"
@@ -27,7 +29,7 @@ def run(release):
 
 @pytest.fixture(scope="module")
 def tf32(run, live):
-    with wrapped(run.subject(TF32), live.tools) as toolchain:
+    with wrapped(run.subject(TF32), live) as toolchain:
         yield toolchain
 
 
@@ -36,18 +38,22 @@ def single(toolchain, fault, **values):
     return Mutant(toolchain.subject, "", fault, witness, tuple(range(len(witness))))
 
 
+def batch_of(subject, configs):
+    return Batch(list(map(subject.writer.unit, configs))).text
+
+
 def tool(toolchain, mutant, text, *command):
     (file := toolchain.prefix / "input.mlir").write_text(text)
     return toolchain.run(mutant, [*command, file])
 
 
 def test_check_catches_each_mutant_of_an_op_that_it_runs_whole(run, live):
-    result = trial(run.subject(TF32), live.tools, lambda name: True)
+    result = trial(run.subject(TF32), live, lambda name: True)
     assert result.false_alarms == ()
     assert len(result.outcomes) == PER_MODEL
     assert [outcome.description for outcome in result.outcomes if outcome.escape] == []
-    assert {outcome.is_legal for outcome in result.outcomes} == {True, False}
-    assert any(outcome.caught_by_lit for outcome in result.outcomes)
+    assert len({outcome.kind for outcome in result.outcomes}) == PER_MODEL
+    assert any(outcome.others[LIT] for outcome in result.outcomes)
 
 
 def test_a_fault_outside_the_search_survives(run, live, monkeypatch):
@@ -57,11 +63,11 @@ def test_a_fault_outside_the_search_survives(run, live, monkeypatch):
     witness = subject.model.space.config({f"{v}.{part}": n for v in ("result", "operand") for part, n in odd.items()})
     mutants = [Mutant(subject, "", Reject(), witness, tuple(range(len(witness))))]
     monkeypatch.setattr(Generator, "mutants", lambda self: mutants)
-    result = trial(subject, live.tools, lambda name: True)
+    result = trial(subject, live, lambda name: True)
     assert result.false_alarms == ()
     [outcome] = result.outcomes
     assert outcome.is_legal
-    assert (outcome.escape, outcome.deep_escape, outcome.caught_by_lit) == ("never probed", "never probed", False)
+    assert (outcome.escape, outcome.others) == ("never probed", {DEEP: False, LIT: False})
 
 
 def test_only_a_deep_check_catches_one_neighbour_among_thousands(run, live, monkeypatch):
@@ -71,9 +77,36 @@ def test_only_a_deep_check_catches_one_neighbour_among_thousands(run, live, monk
     witness = with_value(legal, rows, legal[rows] + 1)
     mutants = [Mutant(subject, "", Accept(legal), witness, tuple(range(len(witness))))]
     monkeypatch.setattr(Generator, "mutants", lambda self: mutants)
-    result = trial(subject, live.tools, lambda name: True)
+    result = trial(subject, live, lambda name: True)
     assert result.false_alarms == ()
-    assert [(o.is_legal, o.escape, o.deep_escape) for o in result.outcomes] == [(False, "never probed", "")]
+    assert [(o.is_legal, o.escape, o.others[DEEP]) for o in result.outcomes] == [(False, "never probed", True)]
+
+
+def test_faults_in_an_op_with_no_model_are_caught_and_a_revision_that_finds_nothing_scores_nothing(
+    run, live, monkeypatch, tmp_path
+):
+    subject, intrinsic = run.subject("nvvm.bar.warp.sync"), "llvm.nvvm.bar.warp.sync"
+    faults = Drop(), CannotSelect(intrinsic), WrongOpcode(intrinsic, "bar.warp.sync", "")
+    monkeypatch.setattr(Generator, "mutants", lambda self: [Mutant(subject, "", fault, (), ()) for fault in faults])
+    (tmp_path / "formal.py").touch()
+    result = trial(subject, live, lambda name: True, beside=tmp_path)
+    assert result.false_alarms == ()
+    assert [(o.has_model, o.escape, o.others) for o in result.outcomes] == [(False, "", {BESIDE: False})] * 3
+
+
+def test_a_mutant_inside_a_known_finding_is_one_that_the_record_has_with_a_milder_fault(run, live):
+    with wrapped(run.subject("nvgpu.ldmatrix"), live) as toolchain:
+        mutant = Generator(toolchain)._effective("known")
+        assert toolchain.alone(None, mutant.witness, lower=True).returncode in (0, 1)
+        assert toolchain.alone(mutant, mutant.witness, lower=True).returncode > 128
+    [probe] = [probe for probe in mutant.subject.recorded if probe.config == mutant.witness]
+    assert (probe.verdict, mutant.is_legal) == ("accepted", False)
+
+
+def test_ops_with_no_model_get_mutants_too_and_the_seed_decides_a_sample(run):
+    assert sum(not run.subject(key).model.is_specified for key in run.ops()) == UNMODELLED
+    first, again, other = (replace(run, seed=seed, sample=4).ops() for seed in (0, 0, 1))
+    assert len(first) == 4 and first == again != other
 
 
 def test_the_same_seed_gives_the_same_mutants(tf32):
@@ -82,10 +115,10 @@ def test_the_same_seed_gives_the_same_mutants(tf32):
 
 
 def test_every_ops_legal_configurations_are_recognised(run, live):
-    for key in run.models():
+    for key in run.ops():
         subject = run.subject(key)
         configs = subject.legal[:8]
-        uses = Scanner(subject.model, live.tools).uses(subject.writer.module(dict(enumerate(configs))).text)
+        uses = Scanner(subject.model, live.tools).uses(batch_of(subject, configs))
         assert [use.config for use in uses] == configs, key
 
 
@@ -96,7 +129,7 @@ def test_a_mutant_rejects_its_configuration_however_it_is_written_and_no_other(t
     ]
     generic = writer.function(mutant.witness)
     custom = tool(tf32, None, generic, "mlir-opt").stdout
-    batch = writer.module(dict(enumerate([*others, mutant.witness]))).text
+    batch = batch_of(tf32.subject, [*others, mutant.witness])
     assert f"= {TF32} " in custom and len(others) > 2
     for text in (generic, custom, batch):
         for command in (["mlir-opt"], ["mlir-translate", "--mlir-to-llvmir"]):
@@ -104,13 +137,13 @@ def test_a_mutant_rejects_its_configuration_however_it_is_written_and_no_other(t
             assert (done.returncode, done.stderr.count(f"error: '{TF32}' op is not supported")) == (1, 1)
             assert tf32.met == {mutant.witness}
     assert f"p:{len(others)}:1: error" in done.stderr
-    assert tool(tf32, mutant, writer.module(dict(enumerate(others))).text, "mlir-opt").returncode == 0
+    assert tool(tf32, mutant, batch_of(tf32.subject, others), "mlir-opt").returncode == 0
 
 
 def test_a_crash_comes_after_the_errors_before_it_and_hides_those_after(tf32):
     mutant, space = single(tf32, Crash(in_lowering=False), rnd="rz"), tf32.subject.model.space
     illegal = space.config({"rnd": "rna", "relu": True})
-    done = tool(tf32, mutant, tf32.subject.writer.module({0: illegal, 1: mutant.witness, 2: illegal}).text, "mlir-opt")
+    done = tool(tf32, mutant, batch_of(tf32.subject, [illegal, mutant.witness, illegal]), "mlir-opt")
     assert done.returncode < 0 and "p:0:1: error" in done.stderr and done.stderr.count("error:") == 1
     late = replace(mutant, fault=Crash(in_lowering=True))
     assert [tf32.alone(late, late.witness, lower).returncode != 0 for lower in (False, True)] == [False, True]
@@ -129,7 +162,7 @@ def test_exchanged_operands_reach_the_output(run, live):
     subject = run.subject(WGMMA)
     witness = next(config for config in subject.legal if subject.model.space.named(config)["typeA"] == "f16")
     mutant = Mutant(subject, "", ExchangeOperands(("%descriptorA", "%descriptorB")), witness, ())
-    with wrapped(subject, live.tools) as toolchain:
+    with wrapped(subject, live) as toolchain:
         assert "i64 %1, i64 %2" in toolchain.alone(None, witness, lower=True).stdout
         assert "i64 %2, i64 %1" in toolchain.alone(mutant, witness, lower=True).stdout
 
@@ -148,7 +181,7 @@ def test_results_are_kept_and_a_run_resumes_from_them(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("glob", "status", "said"), [(TF32, 0, "| tightened | 2 | 2 (100%)"), ("no.op", 2, "no model")]
+    ("glob", "status", "said"), [(TF32, 0, "| tightened | 2 | 2 (100%)"), ("no.op", 2, "no op of")]
 )
 def test_the_command(glob, status, said):
     command = [sys.executable, "-m", "mutants", "rules", "--only", glob]

@@ -6,13 +6,8 @@ import pytest
 from liars import LIARS, Liar
 
 import formal
-from formal.api._judge import judge
-from formal.generate.effort import Extent
-from formal.lang import PTX, rule
-from formal.lang.binding import bind
-from formal.models.nvvm.convert_tf32 import FloatToTf32
+from formal.checks import OBSERVED
 from formal.records.record import Record
-from formal.triage.known import KnownFindings
 
 TF32 = "nvvm.convert.float.to.tf32"
 
@@ -27,7 +22,6 @@ def new_findings(cli, liar, installation, directory):
 @pytest.mark.parametrize(
     ("lie", "theorem"),
     [
-        ("swaps-rounding-modes", "lowering-faithful"),
         ("accepts-a-rejected-shape", "verifier-sound"),
         ("rejects-an-accepted-shape", "verifier-complete"),
         ("swaps-operands", "lowering-faithful"),
@@ -74,25 +68,59 @@ def test_a_crash_is_pinned_on_the_configurations_that_cause_it(cli, installation
     assert finding["config"] == {"rnd": "rz", "sat": "none", "relu": True}
 
 
-def test_a_dropped_rule_is_refuted_by_the_toolchain(live):
-    class Broken(FloatToTf32):
-        family = None
-        relu_needs_rn_or_rz = None
+def with_model(release, directory, members):
+    """The new findings on the stock toolchain, if the model of tf32 has these members in place of its own."""
+    imports = "from formal.lang import *\nfrom formal.models.nvvm.convert_tf32 import FloatToTf32\n"
+    (directory / "model.py").write_text(f"{imports}class Broken(FloatToTf32):\n    name = {TF32!r}\n{members}")
+    report = formal.check([TF32], formal.Selection(llvm=release), models=[directory / "model.py"])
+    return [finding for finding in report.findings if not finding.known]
 
-    findings = judge(bind(Broken, live.dialect), live, KnownFindings.of_release(live.release), Extent()).findings
-    [finding] = [finding for finding in findings if not finding.known]
+
+def test_a_dropped_rule_is_refuted_by_the_toolchain(release, tmp_path):
+    [finding] = with_model(release, tmp_path, "    family = None\n    relu_needs_rn_or_rz = None\n")
     assert (finding.theorem, finding.where) == ("verifier-complete", "rnd == rna and relu == true")
 
 
-def test_a_rule_too_many_is_refuted_by_the_toolchain(live):
-    class Broken(FloatToTf32):
-        @rule(PTX("cvt"))
-        def rz_has_no_relu(self):
-            return ~self.relu | (self.rnd != "rz")
+RULE_TOO_MANY = """
+    @rule(PTX("cvt"))
+    def rz_has_no_relu(self):
+        "rz does not combine with relu."
+        return ~self.relu | (self.rnd != "rz")
+"""
 
-    findings = judge(bind(Broken, live.dialect), live, KnownFindings.of_release(live.release), Extent()).findings
-    [finding] = [finding for finding in findings if finding.theorem == "verifier-sound" and not finding.known]
+
+def test_a_rule_too_many_is_refuted_by_the_toolchain(release, tmp_path):
+    [finding] = [f for f in with_model(release, tmp_path, RULE_TOO_MANY) if f.theorem == "verifier-sound"]
     assert (finding.kind, finding.config["rnd"], finding.config["relu"]) == ("accepted-illegal", "rz", True)
+
+
+SHFL = "nvvm.shfl.sync"
+REFUTATIONS = {
+    "verifier-sound": Liar(
+        "llc", TF32, ("illegal-ptx",), after="text.replace('.rz.relu.tf32.f32', '.rz.relu.tf32.f32 0,')"
+    ),
+    "verifier-complete": Liar("mlir-opt", TF32, ("legal-rejected",), before="text.replace('<rz>', '<rm>')"),
+    "lowering-faithful": LIARS["swaps-rounding-modes"],
+    "no-regression": Liar("llc", SHFL, ("wrong-output",), after="text.replace('shfl.sync.idx', 'shfl.sync.up')"),
+    "round-trip": Liar("mlir-opt", SHFL, ("wrong-output",), after="re.sub(r'shfl.sync +up', 'shfl.sync down', text)"),
+    "attributes-matter": Liar(
+        "mlir-translate", "nvvm.tcgen05.fence", ("wrong-output",), before="text.replace('<after>', '<before>')"
+    ),
+    "target-floors": Liar(
+        "llc",
+        "nvvm.tcgen05.fence",
+        ("cannot-select",),
+        before="(command.append('-mcpu=sm_100'), text)[1] if '-mattr=+ptx86' in command else text",
+    ),
+}
+
+
+@pytest.mark.parametrize("theorem", [theorem.name for theorem in OBSERVED])
+def test_each_observed_theorem_is_refuted_by_a_faulty_tool(installation, tmp_path, theorem):
+    liar = REFUTATIONS[theorem]
+    report = formal.check([liar.op], formal.Selection(llvm=liar.install(tmp_path, installation)))
+    assert {result.name: result.status for result in report.ops[0].theorems}[theorem] == "refuted"
+    assert {f.kind for f in report.findings if f.theorem == theorem and not f.known} == set(liar.kinds)
 
 
 CUT_DOWN_MMA = " and ".join(

@@ -12,11 +12,11 @@ from functools import partial
 
 import pytest
 from conftest import cli_environment
-from formal.generate.prober import Prober
 from liars import toolchain
 
 import formal
 from formal.errors import ToolError
+from formal.generate.search import Search
 from formal.toolchain.process import Runner
 from mutants.prefix import preceded
 
@@ -237,18 +237,18 @@ def test_a_crashing_configuration_that_comes_through_a_batch_changes_nothing(fau
     prefix = faulty("mlir-opt", f"""[ ! -e "{tmp_path}/spare" ] && grep -q 'num = 3 ' "$input" && kill -SEGV $$""")
     steady = formal.check(["nvvm.ldmatrix"], formal.Selection(llvm=prefix))
     crash = next(finding for finding in steady.findings if not finding.known)
-    verify, spared = Prober.verify, []
+    verify, spared = Search.verify, []
 
-    def verify_with_luck(prober, configs):
+    async def verify_with_luck(search, configs):
         if not spared:
-            spared.append(prober._model.space.config(crash.config))
+            spared.append(search.model.space.config(crash.config))
             (tmp_path / "spare").touch()
-            verify(prober, spared)
+            await verify(search, spared)
             (tmp_path / "spare").unlink()
-            assert prober.answers[spared[0]][0] == "rejected"
-        verify(prober, configs)
+            assert search.answers[spared[0]].outcome == "refused"
+        await verify(search, configs)
 
-    monkeypatch.setattr(Prober, "verify", verify_with_luck)
+    monkeypatch.setattr(Search, "verify", verify_with_luck)
     lucky = formal.check(["nvvm.ldmatrix"], formal.Selection(llvm=prefix))
     assert spared
     assert (lucky.findings, lucky.ops) == (steady.findings, steady.ops)
