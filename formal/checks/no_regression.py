@@ -27,6 +27,13 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
         if trace := next((trace for trace in traces if trace.target == compiled.target), None):
             yield from _in_output(seen, now, trace, compiled)
         yield from _on_other_targets(seen, now, before)
+    # What still fails late, in the same words, must not hide a change in what was lowered.
+    for now in seen.legal if seen.reference else ():
+        earlier = seen.reference and seen.reference.probes.get(now.config)
+        if earlier and earlier.trace and now.trace and (failure := now.trace.failure):
+            is_late = failure.stage in ("select", "assemble")
+            if is_late and (failure, now.trace.target) == (earlier.trace.failure, earlier.trace.target):
+                yield from _changed(seen, now, now.trace, earlier.trace)
 
 
 def _comparable(seen: Behaviour) -> Iterator[tuple[Probe, Probe, Trace]]:
@@ -55,7 +62,11 @@ def _in_output(seen: Behaviour, probe: Probe, now: Trace, before: Trace) -> Iter
     if failure := now.failure:
         was_run = not before.skipped or failure.stage not in ("select" * (not before.assembly_command), "assemble")
         yield from [_failing(probe, failure, before, command=now.command)] * was_run
-        return
+    else:
+        yield from _changed(seen, probe, now, before)
+
+
+def _changed(seen: Behaviour, probe: Probe, now: Trace, before: Trace) -> Iterator[Fault]:
     same_call = before.operands is None or (now.instruction, now.operands) == (before.instruction, before.operands)
     if (same_call and now.assembly == before.assembly) or (
         seen.model.instruction and seen.mismatches_in(probe.config, before)

@@ -17,7 +17,7 @@ from formal.lang.model import Model
 from formal.logic.evaluate import evaluator
 from formal.logic.listing import Listing
 from formal.logic.smtlib import Question
-from formal.logic.solver import Solver
+from formal.logic.solver import Solver, Undecided
 from formal.logic.terms import Config, Field, Term, any_of, lift
 from formal.logic.where import spell
 from formal.records.drift import drifted_entries, nearest_shipped, shipped_definitions
@@ -109,8 +109,10 @@ class Specification:
             return {}
         name = instruction.name
         lacking = model.legal & ~name.undefined & ~any_of(name.equals(entry.name) for entry in self.mapped)
-        if self.solver.find(lacking) is None:
-            return {}
+        # The listing below decides it where Z3 cannot.
+        with suppress(Undecided):
+            if self.solver.find(lacking) is None:
+                return {}
         listing = Listing(model.space, model.legal & ~name.undefined)
         counts = Counter(map(evaluator(model.space.fields, name.parts), listing))
         names: Counter[str] = Counter()

@@ -89,6 +89,9 @@ def _arguments(model: Model, op: GenericOp) -> Iterator[tuple[str, Types | Attri
         spans = {value: slice(sum(counts[:i]), sum(counts[: i + 1])) for i, value in enumerate(defined)}
         for argument in arguments:
             span = spans.pop(argument.definition, slice(0)) if argument.definition else slice(0)
+            if argument.definition and sum(other.definition == argument.definition for other in arguments) > 1:
+                # Several arguments share a variadic one, a value each.
+                spans[argument.definition], span = slice(span.start + 1, span.stop), slice(span.start, span.start + 1)
             constant = next(iter(op.constants[span]), None) if argument.types.value.op == "var" else None
             yield argument.name, argument.types, types[span], constant
         if extra := [value.name for value, span in spans.items() if types[span]]:

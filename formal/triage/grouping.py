@@ -92,9 +92,10 @@ def _without_duplicates(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple
     refused = {place(fault) for fault in shown if fault.kind != "wrong-output"}
     explained = {place(fault) for fault in shown if not fault.is_general}
     for theorem, found in faults.items():
-        covered = explained if theorem == no_regression.NAME else refused
         for fault in found:
-            is_weaker = theorem == no_regression.NAME or (fault.kind == "wrong-output" and not fault.failure)
-            hidden = (is_weaker and place(fault) in covered) or (fault.is_general and place(fault) in explained)
+            is_refused = fault.kind == "wrong-output" and not fault.failure and place(fault) in refused
+            # Output that differs from the reference's is news, even if it is refused as the reference's was.
+            hidden = place(fault) in explained and not is_refused if theorem == no_regression.NAME else is_refused
+            hidden |= fault.is_general and place(fault) in explained
             if not hidden and (fault.kind == "inconsistent-model" or not mistaken or place(fault) not in mistaken):
                 yield theorem, fault
