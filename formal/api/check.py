@@ -15,6 +15,7 @@ from formal.api._summary import report_of
 from formal.catalog import load_models, matches, names_of, select
 from formal.errors import UsageError
 from formal.generate.effort import Extent
+from formal.interpreter import tuned_interpreter
 from formal.lang.binding import dialect_of
 from formal.lang.mistakes import is_users
 from formal.records.reference import Reference
@@ -111,7 +112,7 @@ def checked(
     modelled = load_models(models)
     files = None if changed is None else changed_files(changed)
     given = None if against is None else record_named(against)
-    with open_source(llvm, progress.probed) as source:
+    with tuned_interpreter(), open_source(llvm, progress.probed) as source:
         if must_be_live and source.kind != "live":
             raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")
         refuse_unknown_ops(modelled.values(), source.dialect)

@@ -16,6 +16,7 @@ from typing import Any
 
 from formal.cli._outputs import protect_inputs
 from formal.errors import FormalError, UsageError
+from formal.interpreter import tuned_interpreter
 
 
 class _Command(argparse.ArgumentParser):
@@ -87,23 +88,21 @@ def _run(argv: Sequence[str] | None) -> int:
         # Programs read the other formats, and expect UTF-8 whatever the terminal takes.
         for_people = getattr(options, "format", "") in ("text", "table")
         sys.stdout.reconfigure(encoding=None if for_people else "utf-8", errors="backslashreplace")
-    # A run makes millions of tuples and hardly a cycle; and a thread back from a tool or Z3 should not wait long.
-    gc.set_threshold(200_000, 50, 100)
-    sys.setswitchinterval(0.0005)
     for stop in (signal.SIGTERM, signal.SIGHUP):
         # Under nohup a hang-up is ignored, and must stay so.
         if signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
     try:
-        status: int = options.run(options)
+        with tuned_interpreter():
+            status: int = options.run(options)
+            # The last collection would walk all that the run has made.
+            gc.freeze()
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has had enough.
         return 0 if options.streams else 2
     except SystemExit as error:
         raise UsageError(f"{_origin(error)}: a model must not call exit()") from error
-    # The last collection would walk all that the run has made.
-    gc.freeze()
     return status
 
 
