@@ -223,3 +223,21 @@ def test_a_baseline_may_name_a_rule_or_a_field_that_is_gone_but_a_typo_is_an_err
     model = bind(load_models()["nvvm.mma.sync"], recorded.dialect)
     with nullcontext() if opens else pytest.raises(formal.FormalError, match=r"Did you mean operandA\.count"):
         assert model.where(where, any_value=True).sort == "bool"
+
+
+@pytest.mark.parametrize(
+    ("refusal", "stands"),
+    [
+        ("Feature '.block32' requires PTX ISA .version 8.8 or later", False),
+        ("Instruction 'cvt' is not supported", True),
+    ],
+)
+def test_a_qualifier_that_ptxas_may_have_filled_in_is_not_held_against_llc(tmp_path, refusal, stands):
+    stored = json.loads(json.dumps(STORED[TF32]))
+    for trial in (trial for probe in stored["probes"] if probe[5:] for trial in probe[5] if trial[1] == "older-gpu"):
+        trial[3:] = ["llc", None], ["ptxas", ["illegal-ptx", refusal, refusal]]
+    with zipfile.ZipFile(RECORD) as whole, zipfile.ZipFile(tmp_path / "edited", "w") as edited:
+        for name in whole.namelist():
+            edited.writestr(name, json.dumps(stored) if name == f"ops/{TF32}.json" else whole.read(name))
+    findings = formal.check([TF32], formal.Selection(record=tmp_path / "edited")).findings
+    assert (f"{TF32}/target/selected-too-early" in ids(findings)) == stands

@@ -81,7 +81,7 @@ def _probe(old: _Probe) -> facts.Probe:
             _PLACES.get(place, "other"),
             _reply(check, "verify"),
             _reply(llc, "select"),
-            _reply(ptxas, "assemble"),
+            None if _may_be_about_a_default(llc, ptxas) else _reply(ptxas, "assemble"),
         )
         for target, place, check, llc, ptxas in old.trials
     )
@@ -109,6 +109,11 @@ def _trace(old: _Trace) -> facts.Trace:
         digest=old.digest,
         arguments=old.arguments,
     )
+
+
+def _may_be_about_a_default(llc: _Reply | None, ptxas: _Reply | None) -> bool:
+    """`ptxas` may refuse a qualifier that it has filled in itself. Format 1 does not say whether the code had it."""
+    return bool(llc and not llc[1] and ptxas and ptxas[1] and re.match(r"Feature '\.\w+' requires PTX", ptxas[1][1]))
 
 
 def _reply(old: _Reply | None, stage: StageName) -> facts.Reply | None:
