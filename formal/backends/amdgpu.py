@@ -26,6 +26,9 @@ _PLUMBING = re.compile(
     r"[sv]_(?:dual_)?mov[k_](?!.*dpp)|v_accvgpr|v_read(?:first)?lane|v_writelane|s_wait|s_nop|v_nop|s_delay|s_clause"
     r"|s_set_?pc|s_set_vgpr|scratch_"
 )
+_INTEGER_ARITHMETIC = re.compile(
+    r"[sv]_(?:dual_)?(?:add|sub|mul|mad|lsh|ash|and|or|xor|bf[ei]|min|max|cndmask|cselect|alignbit)\w*_[biu](?:32|64|24)$"
+)
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,12 @@ class Amdgcn(LlvmPipeline):
         return _OPCODE.findall(assembly)
 
     def does_the_same(self, before: Trace, now: Trace) -> bool:
-        """An encoding's suffix goes with the choice of registers."""
+        """An encoding's suffix goes with the choice of registers. An address can be computed in many ways."""
         one, other = (
             {re.sub(r"_e(32|64)", "", o) for o in t.assembly if not _PLUMBING.match(o)} for t in (before, now)
         )
-        return one == other
+        is_just_arithmetic = all(map(_INTEGER_ARITHMETIC.match, one & other))
+        return one == other or (not is_just_arithmetic and all(map(_INTEGER_ARITHMETIC.match, one ^ other)))
 
 
 DIALECT_FILES = {
