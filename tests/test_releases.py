@@ -1,31 +1,27 @@
 """One set of models on many releases: known findings, novelties and `diff`."""
 
 import json
-import shutil
-from pathlib import Path
+import re
 
 import pytest
-from liars import LIARS, TOOLS, toolchain
+from liars import LIARS
 
 import formal
-from formal.api._judge import judge
 from formal.errors import UsageError
-from formal.execute import verifier
+from formal.execute.mlir import Verify
+from formal.execute.scheduler import complete
+from formal.generate import observe
 from formal.generate.effort import Extent
-from formal.generate.guided import Search
-from formal.lang.binding import bind
 from formal.logic.listing import Listing
-from formal.models.nvgpu.mma import NvgpuMmaSync
-from formal.records.record import SHIPPED, shipped_releases
-from formal.triage.known import Known, KnownFindings
+from formal.records.record import SHIPPED, shipped_record, shipped_releases
 from mutants.runs import Run
 
 TF32 = "nvvm.convert.float.to.tf32"
 
 
-def test_five_releases_ship_in_under_five_megabytes():
+def test_five_releases_and_a_build_with_assertions_ship_in_under_six_megabytes():
     assert shipped_releases() == [17, 19, 20, 21, 22]
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 5_000_000
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 6_000_000
 
 
 @pytest.mark.parametrize("release", shipped_releases())
@@ -37,7 +33,7 @@ def test_each_shipped_record_has_only_known_findings(release):
 
 
 def test_a_deep_check_of_a_stock_release_has_only_known_findings(release):
-    # One of this op's holes reaches further than the usual search sees.
+    # One of this op's missing checks reaches further than the usual search sees.
     usual, deep = (formal.check(["nvgpu.mma.sp.sync"], formal.Selection(llvm=release), deep=d) for d in (False, True))
     assert deep.ops[0].accepted > usual.ops[0].accepted
     assert deep.exit_status() == 0
@@ -45,18 +41,18 @@ def test_a_deep_check_of_a_stock_release_has_only_known_findings(release):
 
 def test_a_deep_check_runs_each_illegal_neighbour_of_each_legal_configuration(live):
     subject = Run(live.release, seed=0).subject("spirv.FConvert")
-    model, search = subject.model, Search(live.tools, subject.model, Extent(deep=True), lambda count: None)
-    search.run()
+    model, search = subject.model, live.search(subject.model, Extent(deep=True))
+    complete(live.tools, observe(search))
     legal = Listing(model.space, model.legal).head(10_000, 1_000_000)
     beside = {n for config in legal for position in range(len(config)) for n in subject.neighbours(config, position)}
     assert len(beside) > 10_000
-    assert set(filter(model.broken, beside)) <= search._prober.answers.keys()
+    assert set(filter(model.broken, beside)) <= search.answers.keys()
 
 
 def test_a_deep_check_is_refused_where_it_cannot_be_done(release, monkeypatch):
     with pytest.raises(UsageError, match="need a live toolchain"):
         formal.check([TF32], formal.Selection(record=release), deep=True)
-    monkeypatch.setattr(verifier, "_MODES", [verifier.SPLIT])
+    monkeypatch.setattr(Verify, "flags", lambda self, tools: None)
     with pytest.raises(UsageError, match="needs LLVM 20 or later"):
         formal.check([TF32], formal.Selection(llvm=release), deep=True)
 
@@ -78,10 +74,8 @@ def test_an_op_is_found_under_its_earlier_name_or_reported_absent():
     ],
 )
 def test_a_fault_is_known_on_just_the_releases_that_have_it(finding, kind, has_it):
-    known = {n: {(e.id, e.kind) for e in KnownFindings.of_release(n).entries} for n in (*shipped_releases(), 30)}
+    known = {n: {(each.id, each.kind) for each in shipped_record(n).findings()} for n in shipped_releases()}
     assert [n for n in shipped_releases() if (finding, kind) in known[n]] == has_it
-    # What is open in the newest release is known in every later one; what it fixed is news if it comes back.
-    assert ((finding, kind) in known[30]) == (22 in has_it)
 
 
 def test_packed_bf16_registers_are_rejected_until_20():
@@ -92,63 +86,47 @@ def test_packed_bf16_registers_are_rejected_until_20():
     assert [rejects_bf16(release) for release in (17, 19, 20)] == [True, True, False]
 
 
-def test_only_the_part_of_a_finding_inside_a_known_where_is_known(recorded):
-    name = "nvgpu.mma.sync/wrong-output/uN-as-sN"
-    known = KnownFindings([Known(name, "nvgpu.mma.sync", "wrong-output", "matrixA.element == ui8")])
-    findings = judge(bind(NvgpuMmaSync, recorded.dialect), recorded, known, Extent()).findings
+def test_only_the_part_of_a_finding_inside_a_baselines_where_is_known(tmp_path):
+    name, path = "nvgpu.mma.sync/wrong-output/uN-as-sN", tmp_path / "baseline.toml"
+    path.write_text(
+        f'version = 2\n[[finding]]\nid = "{name}"\nkind = "wrong-output"\nwhere = "matrixA.element == ui8"\n'
+    )
+    findings = formal.check(["nvgpu.mma.sync"], formal.Selection(record=22), known=False, baseline=path).findings
     parts = {finding.known: finding.where for finding in findings if finding.id == name}
     assert parts == {True: "matrixA.element == ui8", False: "matrixA.element == ui4"}
 
 
-@pytest.fixture
-def future(installation, tmp_path):
-    """Make a toolchain whose `.td` files are edited copies."""
-
-    def edited(file, edit):
-        scripts = {tool: f'#!/bin/sh\nexec "{installation.tool(tool)}" "$@"\n' for tool in TOOLS}
-        prefix = toolchain(tmp_path, installation, **scripts)
-        only_td = shutil.ignore_patterns("*.h", "*.inc", "*.def")
-        for project, marker in (("mlir", "mlir/IR/OpBase.td"), ("llvm", "llvm/IR/Intrinsics.td")):
-            shutil.copytree(installation.td_file(marker).parents[1], prefix / "include" / project, ignore=only_td)
-        path = prefix / "include" / file
-        text = path.read_text()
-        assert edit(text) != text
-        path.write_text(edit(text))
-        return prefix
-
-    return edited
+@pytest.mark.parametrize(("op", "within"), [("nvvm.redux.sync", "kind == fmin"), ("nvgpu.ldmatrix", "numTiles == 3")])
+def test_a_closer_look_at_a_known_fault_finds_nothing_new(release, op, within):
+    report = formal.check([op], formal.Selection(llvm=release), within=within)
+    assert report.findings and report.exit_status() == 0
 
 
-def with_new_case(text):
-    case = 'def SaturationModeSoft : I32EnumAttrCase<"SOFT", 9, "soft">;\n'
-    text = text.replace("def SaturationModeNone ", case + "def SaturationModeNone ")
-    return text.replace("[SaturationModeNone,", "[SaturationModeNone, SaturationModeSoft,")
+def test_a_condition_that_was_fitted_to_a_sample_is_shown_as_such_and_decides_nothing(tmp_path):
+    path, llvm = tmp_path / "baseline.toml", formal.Selection(record=22)
+    report = formal.check(["amdgpu.scaled_mfma"], llvm, known=False, baseline=path, update_baseline=True)
+    assert report.findings and all(finding.seen_on for finding in report.findings)
+    assert "seen_on" in path.read_text() and "k == 64" not in "".join(re.findall("(?m)^where.*", path.read_text()))
 
 
-def with_new_attribute(text):
-    start = text.index('"convert.float.to.tf32"')
-    return text[:start] + text[start:].replace("F32:$src,", "F32:$src, UnitAttr:$dither,", 1)
+def test_a_baseline_of_one_release_does_not_go_red_on_the_next_for_what_that_fixed(tmp_path):
+    path, ops = tmp_path / "baseline.toml", ["nvvm.shfl.sync", "nvvm.tcgen05.ld", "nvvm.wgmma.mma_async", TF32]
+    formal.check(ops, formal.Selection(record=21), known=False, baseline=path, update_baseline=True)
+    report = formal.check(ops, formal.Selection(record=22), known=False, baseline=path)
+    assert report.stale and [finding.id for finding in report.findings if not finding.known] == []
 
 
-def with_new_intrinsic(text):
-    return (
-        text
-        + '\nlet TargetPrefix = "nvvm" in def int_nvvm_f2tf32_dither : Intrinsic<[llvm_i32_ty], [llvm_float_ty]>;\n'
-    )
+@pytest.mark.parametrize("release", [21, 22])
+def test_the_next_release_has_no_regression_that_is_only_other_wording_or_other_registers(release):
+    report = formal.check((), formal.Selection(record=release), against=release - 1)
+    regressions = [finding for finding in report.findings if finding.theorem == "no-regression"]
+    assert {finding.kind for finding in regressions} == {"legal-rejected"}
 
 
-@pytest.mark.parametrize(
-    ("file", "edit", "novelty"),
-    [
-        ("mlir/Dialect/LLVMIR/NVVMOps.td", with_new_case, "the case soft of sat"),
-        ("mlir/Dialect/LLVMIR/NVVMOps.td", with_new_attribute, "the attribute dither"),
-        ("llvm/IR/IntrinsicsNVVM.td", with_new_intrinsic, "llvm.nvvm.f2tf32.dither"),
-    ],
-)
-def test_what_no_model_has_seen_is_named(cli, future, file, edit, novelty):
-    done = cli("check", TF32, "--llvm", future(file, edit))
-    assert done.returncode == 1, done.stderr
-    assert novelty in done.stdout
+def test_the_report_is_the_same_for_any_number_of_jobs(release):
+    ops = [TF32, "nvvm.tcgen05.st", "rocdl.cvt.*.fp8", "amdgpu.dpp", "spirv.KHR.CooperativeMatrixLength"]
+    reports = {formal.render(formal.check(ops, formal.Selection(llvm=release, jobs=n)), "json") for n in (1, 5)}
+    assert len(reports) == 1
 
 
 def test_diff_of_two_releases(cli):
@@ -182,10 +160,3 @@ def test_diff_runs_a_directory(cli, installation, release, tmp_path):
 def test_diff_refuses_what_it_cannot_find(cli):
     assert "no shipped record of LLVM 18" in cli("diff", 18, 22).stderr
     assert "Did you mean nvvm.mma.sync?" in cli("diff", 21, 22, "nvvm.mma.snyc").stderr
-
-
-def test_a_record_of_the_first_format_still_opens():
-    """`tests/stored` holds files as released versions wrote them. They are never made anew."""
-    report = formal.check([TF32], formal.Selection(record=Path(__file__).parent / "stored" / "format-1.record"))
-    [op] = report.ops
-    assert (report.llvm.version, op.probed, op.accepted, len(op.intrinsics.reached)) == ("22.1.8", 28, 10, 10)

@@ -8,7 +8,7 @@ from liars import Liar
 import formal
 from formal import Selection
 from formal.api._choice import choose
-from formal.backends import pipeline_named
+from formal.backends import SHIPPED_BACKENDS
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, ValueDefinition
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
@@ -29,7 +29,7 @@ def statuses(report, op):
 
 
 def model_of(source, name):
-    [op] = choose(source, {}, [name])
+    [op] = choose(source, {}, [name], None).ops
     return bind(op, source.dialect)
 
 
@@ -61,7 +61,7 @@ def test_an_intrinsic_gives_an_open_variadic_operand_its_types():
     )
     entry = Entry("llvm.amdgcn.toy", ("vector<4xf16>", "i32"), ("f32",), immediates=(1,))
     model = bind(derive(definition, [entry]), lambda name: Dialect(name, {definition.name: definition}))
-    text = Writer(model, pipeline_named("rocdl").frame).function(model.space.config({"args_1.value": 1}))
+    text = Writer(model, SHIPPED_BACKENDS.pipeline("rocdl").frame).function(model.space.config({"args_1.value": 1}))
     assert "%args_1 = llvm.mlir.constant(1 : i32)" in text
     assert '"rocdl.toy"(%args_0, %args_1) : (vector<4xf16>, i32) -> f32' in text
 
