@@ -5,7 +5,7 @@ from components import newest_ptxas
 from liars import toolchain
 
 import formal
-from formal.toolchain import locate
+from formal.backends.nvptx.ptxas import cuda_tool
 
 TF32, F4 = "nvvm.convert.float.to.tf32", "nvvm.convert.f32x2.to.f4x2"
 
@@ -32,7 +32,7 @@ text=$(cat)
 if [[ $* == *_1[0-9][0-9]* || $text =~ \\.version\\ (8\\.[6-9]|9) ]]; then
     echo "ptxas -, line 1; fatal   : Unsupported .version; current version is '8.5'" >&2; exit 255
 fi
-exec '{locate.outside_tool("ptxas", installation)}' "$@" <<< "$text"
+exec '{cuda_tool("ptxas", installation)}' "$@" <<< "$text"
 """
     report = formal.check([op], formal.Selection(llvm=toolchain(tmp_path, installation, ptxas=script)))
     assert_skips(report, "ptxas is too old for sm_100a")
@@ -49,7 +49,7 @@ set -o pipefail
 text=$(cat)
 [[ $text =~ \\.version\\ ([0-9.]+).*ld\\.param.*//\\ for\\ ([0-9.]+) ]] &&
     echo "${{BASH_REMATCH[@]:1}}" >> '{tmp_path}/log'
-exec '{locate.outside_tool("ptxas", installation)}' "$@" <<< "$text"
+exec '{cuda_tool("ptxas", installation)}' "$@" <<< "$text"
 """
     prefix = toolchain(tmp_path, installation, llc=llc, ptxas=ptxas)
     assert formal.check([TF32], formal.Selection(llvm=prefix)).exit_status(ci=True) == 0

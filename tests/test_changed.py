@@ -6,6 +6,7 @@ import pytest
 from programs import commit_all, git, path_with
 
 import formal
+from formal.backends import SERVED_DIALECTS
 from formal.toolchain.changes import touched_by
 
 OP = "nvvm.convert.float.to.tf32"
@@ -31,7 +32,7 @@ NVVM_FILE, SPIRV_FILE = "mlir/lib/Dialect/LLVMIR/IR/NVVMDialect.cpp", "mlir/lib/
     ],
 )
 def test_the_dialects_that_a_change_can_touch(files, touched):
-    assert set(filter(touched_by(files), DIALECTS)) == touched
+    assert set(filter(touched_by(files, SERVED_DIALECTS), DIALECTS)) == touched
 
 
 @pytest.fixture

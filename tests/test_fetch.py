@@ -10,6 +10,7 @@ import tarfile
 import pytest
 from conftest import cli_environment
 
+from formal.backends.spirv.tools import spirv_grammar, spirv_tool
 from formal.errors import ToolError
 from formal.toolchain import locate
 from formal.toolchain.fetch import fetched
@@ -117,12 +118,12 @@ def test_spirv_tools_come_from_path_and_else_are_fetched(channel, tmp_path, monk
         path.write_bytes(recent)
         path.chmod(0o755)
     monkeypatch.setenv("PATH", str(own / "bin"))
-    assert locate.spirv_tool("spirv-val", nothing) == own / "bin/spirv-val"
-    assert locate.spirv_grammar(nothing) == own / GRAMMAR
+    assert spirv_tool("spirv-val", nothing) == own / "bin/spirv-val"
+    assert spirv_grammar(nothing) == own / GRAMMAR
     assert not (tmp_path / "cache").exists()
 
     (own / GRAMMAR).write_text("a grammar from before the extension")
-    assert locate.spirv_grammar(nothing).read_bytes() == recent
+    assert spirv_grammar(nothing).read_bytes() == recent
     monkeypatch.setenv("PATH", str(tmp_path / "llvm"))
-    assert locate.spirv_tool("spirv-val", nothing).is_file()
-    assert locate.spirv_tool("spirv-val", nothing).is_relative_to(tmp_path / "cache")
+    assert spirv_tool("spirv-val", nothing).is_file()
+    assert spirv_tool("spirv-val", nothing).is_relative_to(tmp_path / "cache")

@@ -10,6 +10,7 @@ import pytest
 from liars import LIARS, Liar, toolchain
 
 import formal
+from formal.backends.spirv.tools import spirv_tool
 from formal.emit.lit.text import comment, expectation
 from formal.errors import UsageError
 from formal.toolchain import locate
@@ -25,7 +26,7 @@ def lit(installation, tmp_path_factory):
 
     def run(*paths, first="", tools=installation):
         real = tools.tool("mlir-opt").resolve().parent
-        spirv = locate.spirv_tool("spirv-val", installation).parent
+        spirv = spirv_tool("spirv-val", installation).parent
         folders = [first, real, real.parent / "libexec" / "llvm", spirv, os.environ["PATH"]]
         environment = {"PATH": os.pathsep.join(map(str, filter(None, folders))), "TMPDIR": tmp_path_factory.mktemp("t")}
         command = [sys.executable, "-c", "import lit.main; lit.main.main()", "-j1", "--no-progress-bar", "-a", *paths]

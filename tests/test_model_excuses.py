@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
+from formal.backends.spirv.tools import spirv_tool
 from formal.catalog import load_models
 from formal.lang.binding import bind
 from formal.logic.solver import Solver
-from formal.toolchain import locate
 
 F64 = "res.element == f64"
 
@@ -63,7 +63,7 @@ def test_the_validator_takes_what_mlir_rejects(installation, instruction):
         %f = OpFunction %void None %type  %m = OpFunctionParameter %signed_matrix  %entry = OpLabel
         %result = {instruction}
         OpReturn OpFunctionEnd"""
-    assemble, validate = (locate.spirv_tool(name, installation) for name in ("spirv-as", "spirv-val"))
+    assemble, validate = (spirv_tool(name, installation) for name in ("spirv-as", "spirv-val"))
     binary = subprocess.check_output([assemble, "-o", "-", "-"], input=module.encode())
     done = subprocess.run([validate, "-"], input=binary, capture_output=True)
     assert done.returncode == 0, done.stderr

@@ -11,11 +11,11 @@ import pytest
 from components import newest_ptxas
 from trunk_ops import trunk_dialect, with_cases
 
+from formal.backends.nvptx.ptxas import cuda_tool
 from formal.catalog import load_models
 from formal.lang.binding import bind
 from formal.logic.bounding import complete_listing
 from formal.logic.evaluate import evaluator
-from formal.toolchain import locate
 
 # Elementwise ops and constants become LLVM's own arithmetic, which every GPU has.
 OPS = [
@@ -144,7 +144,7 @@ def disagreements(ptxas, gpu, version, rows):
 @pytest.fixture(scope="module", params=["installed", "newest"])
 def assembler(request, installation):
     """A ptxas, its GPUs, and its PTX versions from 6.0 on."""
-    ptxas = newest_ptxas() if request.param == "newest" else locate.outside_tool("ptxas", installation)
+    ptxas = newest_ptxas() if request.param == "newest" else cuda_tool("ptxas", installation)
     usage, versions = (subprocess.check_output([ptxas, option], text=True) for option in ("--help", "--list-version"))
     numbers = [int(version.replace(".", "")) for version in versions.split()]
     gpus = [*OLDER_GPUS, *sorted(set(re.findall(r"'(sm_\w+)'", usage)))]

@@ -12,6 +12,7 @@ from formal.api._mistakes import refuse_unknown_ops
 from formal.api._run import SILENCE, Progress, Run
 from formal.api._smtlib import write_theorems
 from formal.api._summary import report_of
+from formal.backends import SERVED_DIALECTS
 from formal.catalog import load_models, matches, names_of, select
 from formal.errors import UsageError
 from formal.generate.effort import Extent
@@ -123,7 +124,7 @@ def checked(
             choose(source, modelled, patterns, reference) if extent else Chosen(select(modelled, ops, source.dialect))
         )
         if files is not None:
-            touched = touched_by(files, source.own_dialects)
+            touched = touched_by(files, SERVED_DIALECTS, source.own_dialects)
             kept = [op for op in chosen.ops if is_users(op) or touched(dialect_of(op.name))]
             chosen = Chosen(kept, {name: why for name, why in chosen.missing.items() if touched(dialect_of(name))})
         judgements = Run(source, reference, extent, progress, known, baseline).judge_all(chosen)

@@ -1,7 +1,8 @@
 """How the ops of each dialect get from the verifier to an assembler. Nothing outside this package names a vendor.
 
 A module here adds pipelines in its own `PIPELINES`, and the `.td` files of dialects, in the places where
-releases have kept them, in its own `DIALECT_FILES`.
+releases have kept them, in its own `DIALECT_FILES`. Its `TOOLS` say how to find the tools that are not LLVM's,
+and its `SERVES` which dialects depend on the source files that are named for its target.
 """
 
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from pkgutil import walk_packages
 
 from formal.backends.base import Pipeline
 from formal.errors import UsageError, did_you_mean
+from formal.toolchain.tools import Locator
 
 
 @dataclass(frozen=True)
@@ -38,5 +40,9 @@ class Backends:
 
 
 SHIPPED_BACKENDS = Backends({}, {"gpu": ("mlir/Dialect/GPU/IR/GPUOps.td",)})
+OUTSIDE_TOOLS: dict[str, Locator] = {}
+SERVED_DIALECTS: dict[str, set[str]] = {}
 for _module in (import_module(found.name) for found in walk_packages(__path__, f"{__name__}.")):
     SHIPPED_BACKENDS |= Backends(getattr(_module, "PIPELINES", {}), getattr(_module, "DIALECT_FILES", {}))
+    OUTSIDE_TOOLS |= getattr(_module, "TOOLS", {})
+    SERVED_DIALECTS |= getattr(_module, "SERVES", {})

@@ -79,6 +79,7 @@ class Amdgcn(LlvmPipeline):
         return one == other or (not is_just_arithmetic and all(map(_INTEGER_ARITHMETIC.match, one ^ other)))
 
 
+SERVES = {"ROCDL|AMDGPU": {"rocdl", "amdgpu", "gpu"}}
 DIALECT_FILES = {
     "rocdl": ("mlir/Dialect/LLVMIR/ROCDLOps.td",),
     "amdgpu": ("mlir/Dialect/AMDGPU/IR/AMDGPUOps.td", "mlir/Dialect/AMDGPU/IR/AMDGPU.td"),

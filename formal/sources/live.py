@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from formal.backends import SHIPPED_BACKENDS, Backends
+from formal.backends import OUTSIDE_TOOLS, SHIPPED_BACKENDS, Backends
 from formal.execute.custom_assembly import spellings
 from formal.execute.examples import check_examples
 from formal.execute.parsing import Parsed, parse
@@ -33,7 +33,7 @@ class Live(Source):
         progress: Callable[[int], None],
         own: Backends,
     ) -> None:
-        self.tools = Toolchain(installation, runner)
+        self.tools = Toolchain(installation, runner, OUTSIDE_TOOLS)
         self.version, self.has_assertions = self.tools.version, self.tools.has_assertions
         self.place = str(installation.tool("mlir-opt"))
         # Python does one thread's work at a time, and the others keep the tools busy meanwhile.

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -18,28 +18,24 @@ _HARMLESS = re.compile(
     r"|llvm/lib/Target/(AArch64|ARM|Hexagon|LoongArch|Mips|PowerPC|RISCV|SystemZ|WebAssembly|X86)/.*"
     r"|.*\.(md|rst)"
 )
-# A file of LLVM or MLIR that is named for a target serves the dialects that end in it.
-_SERVES = {
-    "NVVM|NVPTX|NVGPU": {"nvvm", "nvgpu", "gpu"},
-    "ROCDL|AMDGPU": {"rocdl", "amdgpu", "gpu"},
-    "SPIRV": {"spirv", "gpu"},
-}
-_PLACED = set().union(*_SERVES.values())
 
 
-def touched_by(files: Iterable[str], own_dialects: Collection[str] = ()) -> Callable[[str], bool]:
+def touched_by(
+    files: Iterable[str], serves: Mapping[str, set[str]], own_dialects: Collection[str] = ()
+) -> Callable[[str], bool]:
     """Whether changing these files can change what a dialect's ops do. A file that is not understood can.
 
+    A file of LLVM or MLIR whose path matches a key of `serves` touches only those dialects.
     A user's own dialect always counts as touched: its sources can be anywhere, in this checkout or outside it.
     """
-    dialects: set[str] = set()
+    dialects, placed = set[str](), set[str]().union(*serves.values())
     for file in files:
         if not _HARMLESS.fullmatch(file):
-            served = [names for target, names in _SERVES.items() if re.match(rf"(llvm|mlir)/.*({target})", file)]
+            served = [names for target, names in serves.items() if re.match(rf"(llvm|mlir)/.*({target})", file)]
             if not served:
                 return lambda dialect: True
             dialects.update(*served)
-    return lambda dialect: dialect in dialects or dialect in own_dialects or bool(dialects and dialect not in _PLACED)
+    return lambda dialect: dialect in dialects or dialect in own_dialects or bool(dialects and dialect not in placed)
 
 
 def changed_files(revision: str) -> list[str]:

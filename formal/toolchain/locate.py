@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +11,6 @@ from formal.toolchain.fetch import fetched
 from formal.toolchain.layout import layout_of
 
 _MARKERS = {"mlir": "mlir/IR/OpBase.td", "llvm": "llvm/IR/Intrinsics.td"}
-# Pinned, because the known findings are named after the validator's messages.
-_SPIRV_PACKAGES = ("spirv-tools=2026.2", "spirv-headers=1.4.350")
-_SPIRV_GRAMMAR = "include/spirv/unified1/spirv.core.grammar.json"
 
 
 @dataclass(frozen=True)
@@ -92,27 +88,9 @@ def release(number: int, source: Path | None = None) -> Installation:
 
 
 def outside_tool(name: str, installation: Installation) -> Path | None:
-    """A tool that is not LLVM's: from the toolchain's directory, from PATH, or from an optional extra."""
+    """A tool that is not LLVM's: from the toolchain's directory, or from PATH."""
     found = installation.tool(name) if not installation.suffix else None
-    found = found or (Path(path) if (path := shutil.which(name)) else None)
-    return found or next((p for root in sys.path for p in sorted(Path(root).glob(f"nvidia/*/bin/{name}"))), None)
-
-
-def spirv_tool(name: str, installation: Installation) -> Path:
-    """One of SPIRV-Tools: the user's own, else conda-forge's."""
-    return outside_tool(name, installation) or _fetched_spirv() / "bin" / name
-
-
-def spirv_grammar(installation: Installation) -> Path:
-    """The Khronos grammar: the one installed with `spirv-val`, else conda-forge's."""
-    beside = spirv_tool("spirv-val", installation).resolve().parent.parent / _SPIRV_GRAMMAR
-    # An older grammar lacks the instructions that are checked.
-    is_recent = beside.is_file() and b"SPV_KHR_cooperative_matrix" in beside.read_bytes()
-    return beside if is_recent else _fetched_spirv() / _SPIRV_GRAMMAR
-
-
-def _fetched_spirv() -> Path:
-    return fetched("-".join(_SPIRV_PACKAGES).replace("=", "-"), _SPIRV_PACKAGES)
+    return found or (Path(path) if (path := shutil.which(name)) else None)
 
 
 def _with_includes(binaries: Path, suffix: str, source: Path | None) -> Installation:

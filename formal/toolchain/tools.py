@@ -2,23 +2,19 @@
 
 import re
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from formal.errors import FormalError, ToolError
-from formal.toolchain.locate import Installation, outside_tool, spirv_tool
+from formal.toolchain.locate import Installation, outside_tool
 from formal.toolchain.process import Completed, Runner
 
 T = TypeVar("T")
 
-_OUTSIDE_TOOLS: dict[str, Callable[[str, Installation], Path | None]] = {
-    "ptxas": outside_tool,
-    "sed": outside_tool,
-    "spirv-val": spirv_tool,
-    "spirv-dis": spirv_tool,
-}
+# Finds a tool that is not LLVM's.
+Locator: TypeAlias = Callable[[str, Installation], Path | None]
 # No working tool needs longer to print its version.
 _GREETING_TIMEOUT = 15.0
 _TRIES = 4
@@ -45,13 +41,14 @@ class Once:
 
 
 class Toolchain:
-    def __init__(self, installation: Installation, runner: Runner) -> None:
+    def __init__(self, installation: Installation, runner: Runner, outside: Mapping[str, Locator]) -> None:
         self.installation, self.runner = installation, runner
+        self._outside: dict[str, Locator] = {"sed": outside_tool, **outside}
         self.once = Once()
         self._vouchers: dict[str, Callable[[], None]] = {}
 
     def find(self, tool: str) -> Path | None:
-        locate = _OUTSIDE_TOOLS.get(tool, lambda name, where: where.tool(name))
+        locate = self._outside.get(tool, lambda name, where: where.tool(name))
         return self.once(("path", tool), lambda: locate(tool, self.installation))
 
     def run(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:

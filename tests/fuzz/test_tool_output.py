@@ -10,6 +10,7 @@ from fuzzing import damaged_bytes, damaged_text, edited, json_edits
 from hypothesis import given
 from hypothesis import strategies as st
 
+from formal.backends.spirv.tools import spirv_grammar
 from formal.errors import FormalError, ToolError
 from formal.execute.diagnostics import normalised
 from formal.execute.mlir import Verify
@@ -25,7 +26,6 @@ from formal.lang.binding import bind
 from formal.lang.derivation import derive
 from formal.tablegen.definitions import read_dialect, read_intrinsics
 from formal.tablegen.records import Records
-from formal.toolchain.locate import spirv_grammar
 from formal.toolchain.process import Completed
 from formal.writer import LLVM_FUNCTION, Writer
 

@@ -135,6 +135,7 @@ _CARRIERS = {
     "!nvgpu.tensormap.descriptor": "!llvm.ptr",
     "!nvgpu.warpgroup.descriptor": "i64",
 }
+SERVES = {"NVVM|NVPTX|NVGPU": {"nvvm", "nvgpu", "gpu"}}
 DIALECT_FILES = {
     "nvvm": ("mlir/Dialect/LLVMIR/NVVMOps.td",),
     "nvgpu": ("mlir/Dialect/NVGPU/IR/NVGPUOps.td", "mlir/Dialect/NVGPU/IR/NVGPU.td"),

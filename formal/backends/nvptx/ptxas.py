@@ -1,18 +1,30 @@
 """`ptxas`. With a virtual architecture it checks the PTX and generates no code, which is far faster."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from formal.execute.stages import PASSED, Result, Stage, failed
 from formal.facts import Failure, Target
 from formal.ir.units import Batch, Unit
+from formal.toolchain.locate import Installation, outside_tool
 from formal.toolchain.tools import Toolchain
 
 _ERROR = re.compile(r"^ptxas (?:.*, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
 _UNKNOWN_TARGET = re.compile(r"not defined for option|Unsupported \.(version|target)|Unknown arch|does not support")
 _HEADER = re.compile(r"^\.version .*\n\.target .*\n\.address_size .*\n", re.MULTILINE)
 _EMPTY = ".visible .func f() { ret; }\n"
+
+
+def cuda_tool(name: str, installation: Installation) -> Path | None:
+    """The user's own, else that of the optional extra."""
+    packaged = (path for root in sys.path for path in sorted(Path(root).glob(f"nvidia/*/bin/{name}")))
+    return outside_tool(name, installation) or next(packaged, None)
+
+
+TOOLS = {"ptxas": cuda_tool}
 
 
 def header(target: Target) -> str:

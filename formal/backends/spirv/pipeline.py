@@ -9,6 +9,7 @@ from formal.backends.base import Depth, Pipeline, digest
 from formal.backends.filecheck import literal
 from formal.backends.spirv.packs import functions_in, run_packed
 from formal.backends.spirv.stages import BYTES, Deserialize, Serialize, Validate, empty_binary
+from formal.backends.spirv.tools import spirv_grammar
 from formal.execute.scheduler import Job, Passage
 from formal.execute.stages import Stage, shell_command
 from formal.facts import Entry, Failure, Target, Trace
@@ -17,7 +18,6 @@ from formal.ir.spirv_binary import decode
 from formal.ir.spirv_grammar import Grammar
 from formal.ir.spirv_text import SpirvOp, operand_names, spirv_ops
 from formal.logic.terms import Config
-from formal.toolchain.locate import spirv_grammar
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
 from formal.writer import Frame, Writer
@@ -190,5 +190,6 @@ def _validator_is_recent(tools: Toolchain) -> bool:
     return validated(_NEWEST, valid).status == 0
 
 
+SERVES = {"SPIRV": {"spirv", "gpu"}}
 DIALECT_FILES = {"spirv": ("mlir/Dialect/SPIRV/IR/SPIRVOps.td",)}
 PIPELINES = {"spirv": Spirv()}
