@@ -237,3 +237,8 @@ class Observations(_Fact, frozen=True):
     # Configurations that were skipped, since many like them had already crashed or failed.
     avoided: int
     probes: tuple[Probe, ...]
+
+
+def model_of(finding_id: str) -> str:
+    """The key of the model that a finding is about."""
+    return finding_id.partition("/")[0]

@@ -29,7 +29,7 @@ def row(finding: Finding, releases: Mapping[int, set[str]]) -> list[str]:
 
 
 def blocks(version: str, findings: Sequence[Finding]) -> Iterator[str]:
-    releases = {n: {finding.id for finding in shipped_record(n).findings()} for n in shipped_releases()}
+    releases = {n: {finding.id for finding in shipped_record(n).findings} for n in shipped_releases()}
     unchecked = sorted({finding.model for finding in findings if finding.lacks_target_check})
     faults = [finding for finding in findings if not finding.lacks_target_check]
     faults.sort(key=lambda finding: (finding.model, SEVERITY[finding.kind], finding.id))

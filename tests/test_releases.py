@@ -74,7 +74,7 @@ def test_an_op_is_found_under_its_earlier_name_or_reported_absent():
     ],
 )
 def test_a_fault_is_known_on_just_the_releases_that_have_it(finding, kind, has_it):
-    known = {n: {(each.id, each.kind) for each in shipped_record(n).findings()} for n in shipped_releases()}
+    known = {n: {(each.id, each.kind) for each in shipped_record(n).findings} for n in shipped_releases()}
     assert [n for n in shipped_releases() if (finding, kind) in known[n]] == has_it
 
 

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from formal.api.record import record
 from formal.catalog import load_models, matches
 from formal.errors import UsageError, did_you_mean
-from formal.facts import Observations, OpDefinition, Probe, Trace
+from formal.facts import Observations, OpDefinition, Probe, Trace, model_of
 from formal.logic.describe import describe
 from formal.logic.terms import Config, Field, Sort, Value
 from formal.records.record import Record, shipped_record
 from formal.records.schema import RecordedFinding
 from formal.results.diff import Change, Diff, Names
-from formal.results.finding import SEVERITY, model_of
+from formal.results.finding import SEVERITY
 from formal.results.report import Llvm
 from formal.sources import Selection, release_number
 

@@ -17,7 +17,7 @@ import formal.models
 from formal.consistency import check_dialect, check_observations, check_spellings, check_table
 from formal.errors import UsageError
 from formal.execute.parsing import Parsed
-from formal.facts import Dialect, Entry, Example, Observations, Probe, Target
+from formal.facts import Dialect, Entry, Example, Observations, Probe, Target, model_of
 from formal.files import in_units, read_bytes
 from formal.generate.effort import Extent
 from formal.lang.binding import dialect_of
@@ -27,7 +27,6 @@ from formal.records import format_1
 from formal.records.migration import migrated, recounted
 from formal.records.schema import FORMAT, Columns, Manifest, RecordedFinding
 from formal.records.source import Source
-from formal.results.finding import model_of
 from formal.toolchain.tools import Once
 
 T = TypeVar("T")

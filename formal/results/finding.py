@@ -7,7 +7,7 @@ from typing import get_args
 
 from msgspec import Struct
 
-from formal.facts import Kind, StageName, Value
+from formal.facts import Kind, StageName, Value, model_of
 
 # Worst first.
 SEVERITY: dict[Kind, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
@@ -35,11 +35,6 @@ def finding_id(op: str, group: str) -> str:
     if len(rest) > 60:
         rest = f"{rest[:52].rstrip('-')}-{blake2b(group.encode(), digest_size=3).hexdigest()}"
     return "/".join(filter(None, (op, kind, rest)))
-
-
-def model_of(finding_id: str) -> str:
-    """The key of the model that a finding is about."""
-    return finding_id.partition("/")[0]
 
 
 class Reproducer(Struct, frozen=True):

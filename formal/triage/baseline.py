@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from formal.errors import UsageError
-from formal.facts import Kind
+from formal.facts import Kind, model_of
 from formal.files import write_whole
-from formal.results.finding import Finding, model_of
+from formal.results.finding import Finding
 from formal.toml_file import TomlFile
 from formal.triage.known import Known
 

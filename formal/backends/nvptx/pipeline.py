@@ -106,8 +106,13 @@ class Nvptx(LlvmPipeline):
         return _canonical(expected) == _canonical(emitted)
 
     def does_the_same(self, before: Trace, now: Trace) -> bool:
-        one, other = ({_canonical(o) for o in trace.assembly if not _PLUMBING.match(o)} for trace in (before, now))
-        return one == other
+        return _effects(before.assembly) == _effects(now.assembly)
+
+
+def _effects(opcodes: Sequence[str]) -> set[object]:
+    """A function with a stack frame reaches it through generic loads and stores."""
+    has_frame = any(opcode.startswith("cvta.local") for opcode in opcodes)
+    return {_canonical(o) for o in opcodes if not _PLUMBING.match(o) and not (has_frame and _GENERIC_ACCESS.match(o))}
 
 
 @lru_cache(maxsize=4096)
@@ -147,3 +152,4 @@ PIPELINES = {
         passes=("--convert-nvgpu-to-nvvm", _INLINE_PTX, *CORE_PASSES),
     ),
 }
+_GENERIC_ACCESS = re.compile(r"(?:ld|st)(?:\.v\d)?\.[bsuf]\d+$")
