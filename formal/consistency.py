@@ -57,9 +57,9 @@ def check_observations(observed: Observations) -> None:
     _require_one_line({trace.command for trace in traces} | {trace.assembly_command for trace in traces})
 
 
-def check_spellings(op: str, probes: Iterable[Probe]) -> None:
-    custom = (probe.spelling.custom for probe in probes if probe.spelling and probe.spelling.custom)
-    _require_all(re.compile(rf"{re.escape(op)}(?![\w.]).*"), custom, f"spelling of {op}")
+def check_custom_assembly(op: str, probes: Iterable[Probe]) -> None:
+    custom = (probe.printed.custom for probe in probes if probe.printed and probe.printed.custom)
+    _require_all(re.compile(rf"{re.escape(op)}(?![\w.]).*"), custom, f"custom assembly of {op}")
 
 
 def check_op(op: OpDefinition) -> None:

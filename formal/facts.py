@@ -162,7 +162,7 @@ class Diagnostic(_Fact, frozen=True, array_like=True):
     message: str
 
 
-class Spelling(_Fact, frozen=True, array_like=True):
+class Printed(_Fact, frozen=True, array_like=True):
     """The op in custom syntax, if that reads back unchanged, and all that the verifier says of it."""
 
     custom: str
@@ -213,7 +213,7 @@ class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True, gc=False):
     # Printing it in custom assembly and parsing that again, if that was tried.
     round_trip: Reply | None = None
     # Only for the configurations that become lit tests.
-    spelling: Spelling | None = None
+    printed: Printed | None = None
 
     @property
     def message(self) -> str:

@@ -62,7 +62,7 @@ class Run:
         self.progress.begin(len(chosen.ops))
         judged = concurrently(self._judge_group, list(_groups(chosen.ops)), self.source.jobs)
         if not all(finding.known for group in judged for judgement in group for finding in judgement.findings):
-            self.source.vouch()
+            self.source.recheck_tools()
         unbound = [
             self._unbound(name, name, why, self._changes([name], None) * (not why))
             for name, why in chosen.missing.items()

@@ -53,7 +53,7 @@ def _encoded(run: Checked) -> bytes:
     source, observed = run.source, [judgement for judgement in run.judgements if judgement.behaviour]
     dialects, tables = source.backends.dialect_files, source.backends.by_table
     tests = cases_of([j.behaviour for j in observed if j.behaviour], source)
-    spelled = [[case.probe for case in (*cases.negative, *cases.positive)] for cases in tests]
+    tested = [[case.probe for case in (*cases.negative, *cases.positive)] for cases in tests]
     chips = [(table, pipeline, chip) for table, pipeline in tables.items() for chip in sorted(source.chips(pipeline))]
     versions = concurrently(lambda entry: source.first_version(*entry[1:]), chips, source.jobs)
     findings = [
@@ -68,15 +68,15 @@ def _encoded(run: Checked) -> bytes:
             zip(dialects, concurrently(lambda d: source.examples(d) or {}, list(dialects), source.jobs), strict=True)
         ),
     }
-    observations = {j.report.model: _stored(j, probes) for j, probes in zip(observed, spelled, strict=True)}
+    observations = {j.report.model: _stored(j, probes) for j, probes in zip(observed, tested, strict=True)}
     return encode_record(Manifest(FORMAT, source.version, source.has_assertions), findings, observations, folders)
 
 
-def _stored(judgement: Judgement, spelled: Sequence[Probe]) -> Observations:
+def _stored(judgement: Judgement, tested: Sequence[Probe]) -> Observations:
     """With the custom assembly of the lit tests, and without the lines of output that no finding shows."""
     assert judgement.behaviour is not None
     faulty = {fault.probe.config for group in judgement.groups for fault in group.faults if fault.probe}
-    tests, observations = {probe.config: probe for probe in spelled}, judgement.behaviour.observations
+    tests, observations = {probe.config: probe for probe in tested}, judgement.behaviour.observations
     probes = (tests.get(probe.config, probe) for probe in observations.probes)
     bare = (
         p if p.config in faulty or not (p.trace and p.trace.line) else replace(p, trace=replace(p.trace, line=""))

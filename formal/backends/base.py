@@ -50,7 +50,7 @@ class Pipeline(ABC):
     ) -> list[Trace | None]:
         """What becomes of each accepted configuration on the first of the targets that takes it; None if not run."""
 
-    def is_artefact(self, failure: Failure) -> bool:
+    def is_caused_by_the_probe(self, failure: Failure) -> bool:
         """Whether the function around the op, or the choice of passes, may be to blame."""
         return False
 

@@ -8,7 +8,7 @@ from functools import cache
 from formal.backends.base import Depth, Pipeline, digest
 from formal.backends.filecheck import steps_to
 from formal.backends.routes import Route, TargetSearch
-from formal.execute.scheduler import Job, Passage
+from formal.execute.scheduler import Job, PipelineRun
 from formal.execute.stages import Stage
 from formal.facts import Failure, OpDefinition, Target, Trace
 from formal.ir.llvm_ir import find_call
@@ -24,7 +24,7 @@ CORE_PASSES = (
     "--convert-func-to-llvm",
     "--reconcile-unrealized-casts",
 )
-_ARTEFACT = re.compile(
+_CAUSED_BY_THE_PROBE = re.compile(
     r"unrealized_conversion_cast|LLVMTranslationDialectInterface|not found for custom op|unregistered dialect"
     r"|illegal VGPR to SGPR copy"
 )
@@ -59,8 +59,8 @@ class LlvmPipeline(Pipeline):
         """Whether a later release of the assembler might take what failed in this way."""
         return False
 
-    def is_artefact(self, failure: Failure) -> bool:
-        return _ARTEFACT.search(failure.message) is not None
+    def is_caused_by_the_probe(self, failure: Failure) -> bool:
+        return _CAUSED_BY_THE_PROBE.search(failure.message) is not None
 
     def opcodes(self, assembly: str) -> list[str]:
         return []
@@ -75,19 +75,19 @@ class LlvmPipeline(Pipeline):
         calls = cache(lambda ir, parameters: find_call(f"\n{ir.partition(chr(10))[2]}", parameters))
         opcodes = cache(lambda assembly: tuple(dict.fromkeys(self.opcodes(assembly))))
 
-        def trace(config: Config, route: Route, passage: Passage, finished: bool) -> Trace:
+        def trace(config: Config, route: Route, ran: PipelineRun, finished: bool) -> Trace:
             lowered = len(route.lowering)
-            ir, *assembly = [unit.text for unit in passage.outputs[lowered - 1 :]] or [""]
+            ir, *assembly = [unit.text for unit in ran.outputs[lowered - 1 :]] or [""]
             ir = _ADDRESS.sub(" ADDRESS", ir) if self.lowers_for_a_target else ir
             call = calls(ir, writer.parameters(config))
             return Trace(
-                command=route.commands[len(passage.outputs) if passage.failure else lowered - 1],
-                failure=passage.failure,
+                command=route.commands[len(ran.outputs) if ran.failure else lowered - 1],
+                failure=ran.failure,
                 instruction=call.instruction,
                 operands=call.operands,
                 assembly=opcodes(assembly[0]) if assembly else (),
                 assembly_command=route.commands[lowered] if assembly else "",
-                skipped=route.skipped if finished and not passage.failure else "",
+                skipped=route.skipped if finished and not ran.failure else "",
                 line=_LABELS.sub("", call.line) if call.line[-1:].isdigit() else call.line,
                 target=route.target,
                 unfinished=not finished,
@@ -100,7 +100,7 @@ class LlvmPipeline(Pipeline):
     async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
         model, found = writer.model, {}
         stages = self.lowering(job.tools, model.definition, model.minimum_target(configs[0]))
-        for config, passage in zip(configs, await job.run_all(stages, list(map(writer.unit, configs))), strict=True):
-            ir = passage.outputs[-1].text if passage and not passage.failure else ""
+        for config, ran in zip(configs, await job.run_all(stages, list(map(writer.unit, configs))), strict=True):
+            ir = ran.outputs[-1].text if ran and not ran.failure else ""
             found[config] = steps_to(find_call(ir, writer.parameters(config)).line, ir)
         return {config: steps for config, steps in found.items() if len(steps) > 1}

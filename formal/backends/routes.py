@@ -11,7 +11,7 @@ from typing import Protocol
 from formal.execute.diagnostics import normalised
 from formal.execute.mlir import MlirStage, has_op
 from formal.execute.runner import BUDGET
-from formal.execute.scheduler import Job, Passage
+from formal.execute.scheduler import Job, PipelineRun
 from formal.execute.stages import Stage, shell_command
 from formal.facts import Failure, Target
 from formal.ir.units import Unit
@@ -42,7 +42,7 @@ class Failures(Protocol):
 
     def may_be_too_new(self, failure: Failure) -> bool: ...
 
-    def is_artefact(self, failure: Failure) -> bool: ...
+    def is_caused_by_the_probe(self, failure: Failure) -> bool: ...
 
 
 class TargetSearch:
@@ -50,8 +50,8 @@ class TargetSearch:
 
     def __init__(self, job: Job, units: Sequence[Unit], routes: Sequence[Route], failures: Failures, op: str) -> None:
         self._job, self._units, self._routes, self._failures, self._op = job, units, routes, failures, op
-        self._lowered: dict[tuple[Stage, ...], dict[int, Passage]] = {route.lowering: {} for route in routes}
-        self._tried: list[dict[Route, Passage]] = [{} for _ in units]
+        self._lowered: dict[tuple[Stage, ...], dict[int, PipelineRun]] = {route.lowering: {} for route in routes}
+        self._tried: list[dict[Route, PipelineRun]] = [{} for _ in units]
         self._settled: dict[int, Route] = {}
         self._working: list[Route] = []
 
@@ -81,54 +81,52 @@ class TargetSearch:
                     break
         return None
 
-    def outcome(self, index: int) -> tuple[Route, Passage, bool] | None:
-        """The route and the passage that say most about a configuration, and whether that is a verdict."""
+    def outcome(self, index: int) -> tuple[Route, PipelineRun, bool] | None:
+        """The route and the run that say most about a configuration, and whether that is a verdict."""
         if index in self._settled:
             return self._settled[index], self._tried[index][self._settled[index]], True
         lowered = ((route, self._lowered[route.lowering].get(index)) for route in self._routes)
-        found = ((route, passage, False) for route, passage in lowered if passage and not passage.failure)
+        found = ((route, ran, False) for route, ran in lowered if ran and not ran.failure)
         return next(found, None) if len(self._routes) > 1 else None
 
     def _waiting(self) -> list[int]:
         return [i for i in range(len(self._units)) if i not in self._settled and self.outcome(i)]
 
     def _diagnostic(self, index: int) -> str:
-        failures = [passage.failure for passage in self._tried[index].values() if passage.failure]
+        failures = [ran.failure for ran in self._tried[index].values() if ran.failure]
         return normalised(failures[0].message) if failures else ""
 
-    async def _lower(self, route: Route, indices: Sequence[int]) -> dict[int, Passage]:
-        """The passages of those that lower. The others are noted."""
+    async def _lower(self, route: Route, indices: Sequence[int]) -> dict[int, PipelineRun]:
+        """The runs of those that lower. The others are noted."""
         known = self._lowered[route.lowering]
         fresh = [index for index in indices if index not in known]
-        passages = await self._job.run_all(route.lowering, [self._units[index] for index in fresh])
-        known |= {
-            index: self._without_op(route, passage) for index, passage in zip(fresh, passages, strict=True) if passage
-        }
+        runs = await self._job.run_all(route.lowering, [self._units[index] for index in fresh])
+        known |= {index: self._without_op(route, ran) for index, ran in zip(fresh, runs, strict=True) if ran}
         for index in indices:
             if index in known and known[index].failure:
                 self._note(index, route, known[index])
         return {index: known[index] for index in indices if index in known and not known[index].failure}
 
-    def _without_op(self, route: Route, passage: Passage) -> Passage:
-        for position, (stage, output) in enumerate(zip(route.lowering, passage.outputs, strict=False)):
+    def _without_op(self, route: Route, ran: PipelineRun) -> PipelineRun:
+        for position, (stage, output) in enumerate(zip(route.lowering, ran.outputs, strict=False)):
             if self._op and isinstance(stage, MlirStage) and stage.name == "lower" and has_op(output.text, self._op):
                 failure = Failure("not-lowered", "the pass leaves the op in place and exits 0", self._op, stage.name)
-                return Passage(passage.outputs[:position], failure)
-        return passage
+                return PipelineRun(ran.outputs[:position], failure)
+        return ran
 
     async def _try(self, route: Route, indices: Sequence[int], budget: int = BUDGET) -> None:
         lowered = await self._lower(route, [index for index in indices if route not in self._tried[index]])
-        passages = await self._job.run_all(route.backend, [passage.outputs[-1] for passage in lowered.values()], budget)
-        for index, passage in zip(lowered, passages, strict=True):
-            if passage:
-                self._note(index, route, Passage([*lowered[index].outputs, *passage.outputs], passage.failure))
+        runs = await self._job.run_all(route.backend, [ran.outputs[-1] for ran in lowered.values()], budget)
+        for index, ran in zip(lowered, runs, strict=True):
+            if ran:
+                self._note(index, route, PipelineRun([*lowered[index].outputs, *ran.outputs], ran.failure))
 
-    def _note(self, index: int, route: Route, passage: Passage) -> None:
+    def _note(self, index: int, route: Route, ran: PipelineRun) -> None:
         tried = self._tried[index]
-        tried[route] = passage
-        if passage.failure is None:
+        tried[route] = ran
+        if ran.failure is None:
             self._working += [route] * (route not in self._working and not route.skipped)
-        if passage.failure is None or not self._is_worth_another_target(passage.failure):
+        if ran.failure is None or not self._is_worth_another_target(ran.failure):
             self._settled[index] = route
         elif len(tried) == len(self._routes):
             self._settled[index] = max(self._routes, key=lambda other: self._rank(other, tried[other]))
@@ -138,11 +136,11 @@ class TargetSearch:
         is_outdated = any(route.skipped for route in self._routes)
         return self._failures.depends_on_target(failure) or (is_outdated and self._failures.may_be_too_new(failure))
 
-    def _rank(self, route: Route, passage: Passage) -> tuple[bool, bool, int, bool]:
+    def _rank(self, route: Route, ran: PipelineRun) -> tuple[bool, bool, int, bool]:
         """The failure to show is one that may be our own doing, or else the one on a target that has the op."""
-        is_ours = passage.failure is not None and self._failures.is_artefact(passage.failure)
-        is_about_the_target = passage.failure is not None and route.target.chip[:3] in passage.failure.message
-        return is_ours, route in self._working, len(passage.outputs), not is_about_the_target
+        is_ours = ran.failure is not None and self._failures.is_caused_by_the_probe(ran.failure)
+        is_about_the_target = ran.failure is not None and route.target.chip[:3] in ran.failure.message
+        return is_ours, route in self._working, len(ran.outputs), not is_about_the_target
 
 
 def _similarity(configs: Sequence[Config], index: int, others: Sequence[int]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from formal.checks.behaviour import Behaviour
 from formal.checks.theorem import Fault, Theorem
 from formal.facts import Probe, Value
-from formal.generate.twins import differ, twins
+from formal.generate.attribute_pairs import differ, pairs_differing_in
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
@@ -26,7 +26,9 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
 
 def _pairs(seen: Behaviour) -> dict[str, list[tuple[Probe, Probe]]]:
     probes = [p for p in seen.legal if p.trace and (p.trace.digest or seen.failure(p))]
-    return {a.name: pairs for a in seen.model.attributes if (pairs := list(twins(seen.model, a.name, probes)))}
+    return {
+        a.name: pairs for a in seen.model.attributes if (pairs := list(pairs_differing_in(seen.model, a.name, probes)))
+    }
 
 
 def _without_effect(seen: Behaviour) -> dict[str, list[tuple[Probe, Probe]]]:

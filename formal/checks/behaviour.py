@@ -90,7 +90,7 @@ class Behaviour:
         failure = probe.failure
         if failure is None or probe.trace is None or self.model.is_specified:
             return failure
-        if self.pipeline.is_artefact(failure):
+        if self.pipeline.is_caused_by_the_probe(failure):
             return None
         lowered = failure.stage in ("select", "assemble")
         chosen = [position for position in self._constants if probe.config[position] is not None]

@@ -8,9 +8,9 @@ from msgspec import structs
 
 from formal.execute.mlir import MlirStage, Parse
 from formal.execute.parsing import GENERIC, messages, printing_unverified
-from formal.execute.scheduler import Job, Passage, gather
+from formal.execute.scheduler import Job, PipelineRun, gather
 from formal.execute.stages import Result, shell_command
-from formal.facts import Diagnostic, Failure, Probe, Reply, Spelling
+from formal.facts import Diagnostic, Failure, Printed, Probe, Reply
 from formal.ir.mlir_ops import GenericOp, ops_in
 from formal.ir.units import NAME, Unit
 from formal.logic.terms import Config
@@ -30,7 +30,7 @@ def with_custom(text: str, op: str, custom: str) -> str:
     return re.sub(rf'"{re.escape(op)}"\(.*', lambda _: custom, text, count=1) if custom else text
 
 
-async def spellings(job: Job, writer: Writer, probes: Sequence[Probe]) -> list[Spelling]:
+async def as_printed(job: Job, writer: Writer, probes: Sequence[Probe]) -> list[Printed]:
     """An op keeps its generic form where the custom one reads back as less, or gets another verdict."""
     op = writer.model.definition.name
     generic = {index: writer.function(probe.config, NAME) for index, probe in enumerate(probes)}
@@ -43,7 +43,7 @@ async def spellings(job: Job, writer: Writer, probes: Sequence[Probe]) -> list[S
     faithful = {i for i in said if [d.message for d in said[i][:1]] == probes[i].message.splitlines()[:1]}
     said |= await _diagnostics(job, op, {i: generic[i] for i in generic.keys() - faithful if probes[i].message})
     return [
-        Spelling(custom[i] if i in faithful else "", said.get(i, ()) if probe.message else ())
+        Printed(custom[i] if i in faithful else "", said.get(i, ()) if probe.message else ())
         for i, probe in enumerate(probes)
     ]
 
@@ -99,7 +99,7 @@ async def round_trips(job: Job, tool: str, writer: Writer, configs: Sequence[Con
     units, command = list(map(writer.unit, configs)), shell_command([custom, generic])
     direct, reparsed = await gather(job.run_all(stages, units) for stages in ([generic], [custom, generic]))
 
-    def difference(before: Passage, after: Passage) -> Failure | None:
+    def difference(before: PipelineRun, after: PipelineRun) -> Failure | None:
         if failure := after.failure or before.failure:
             return failure if failure.kind == "crash" else structs.replace(failure, kind="invalid-ir")
         name = writer.model.definition.name

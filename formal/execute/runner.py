@@ -122,5 +122,5 @@ def _confirmed(tools: Toolchain, request: Request, unit: Unit, suspected: Result
             if crashes >= needed or is_deliberate(result.failure) or is_hang(result.failure):
                 known.repeated.add(result.failure)
                 break
-    tools.vouch(stage.tool, partial(stage.require_working, tools))
+    tools.check_once(stage.tool, partial(stage.require_working, tools))
     return result

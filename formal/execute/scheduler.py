@@ -24,7 +24,7 @@ _STAGES = get_args(StageName)
 
 
 @dataclass
-class Passage:
+class PipelineRun:
     """One case's way through a pipeline: the output of each stage that it passed."""
 
     outputs: list[Unit] = field(default_factory=list)
@@ -48,21 +48,21 @@ class Job:
 
     async def run_all(
         self, stages: Sequence[Stage], units: Sequence[Unit], budget: int | None = BUDGET
-    ) -> list[Passage | None]:
+    ) -> list[PipelineRun | None]:
         """Each stage on the output of the one before. None for a case that some stage did not get to."""
-        passages, inputs = {index: Passage() for index in range(len(units))}, dict(enumerate(units))
+        runs, inputs = {index: PipelineRun() for index in range(len(units))}, dict(enumerate(units))
         for stage in stages:
             results = await self.run(stage, list(inputs.values()), budget)
             for index, result in zip(list(inputs), results, strict=True):
                 if result.outcome == "passed":
                     inputs[index] = result.output or inputs[index]
-                    passages[index].outputs.append(inputs[index])
+                    runs[index].outputs.append(inputs[index])
                     continue
                 del inputs[index]
-                passages[index].failure = result.failure
+                runs[index].failure = result.failure
                 if result.outcome == "not-run":
-                    del passages[index]
-        return [passages.get(index) for index in range(len(units))]
+                    del runs[index]
+        return [runs.get(index) for index in range(len(units))]
 
 
 @coroutine

@@ -38,10 +38,10 @@ class Boundaries:
         for way, column in zip(self._ways[rule], columns, strict=False):
             if (smallest := min((margin for margin in column if isinstance(margin, int)), default=None)) is not None:
                 closest = [config for config, margin in zip(configs, column, strict=True) if margin == smallest]
-                found.setdefault(min(closest, key=self.oddness), way.label)
+                found.setdefault(min(closest, key=self.complexity), way.label)
         return found
 
-    def oddness(self, config: Config) -> tuple[int, tuple[int, ...], str]:
+    def complexity(self, config: Config) -> tuple[int, tuple[int, ...], str]:
         never_legal = sum(value not in values for value, values in zip(config, self._legal_values, strict=False))
         return never_legal, self._simplicity(config), repr(config)
 

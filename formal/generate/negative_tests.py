@@ -30,11 +30,11 @@ async def _run(search: Search) -> None:
             )
         return chosen
 
-    tests, oddness = best(search.seen["rejected"]), boundaries.oddness
+    tests, complexity = best(search.seen["rejected"]), boundaries.complexity
     for _ in range(_SIMPLIFYING_STEPS):
         for bits, configs in tests.items():
-            mutated = ((n, oddness(c)) for c in list(configs) for n in neighbours.wide(c) if model.broken(n) == bits)
-            configs += [config for config, limit in mutated if oddness(config) < limit]
+            mutated = ((n, complexity(c)) for c in list(configs) for n in neighbours.wide(c) if model.broken(n) == bits)
+            configs += [config for config, limit in mutated if complexity(config) < limit]
         await search.verify(chain.from_iterable(tests.values()))
         tests = best(tests)
     search.witnesses.update(chain.from_iterable(tests.values()))

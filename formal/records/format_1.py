@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from formal import facts
-from formal.facts import Evidence, Kind, Observations, Place, Spelling, StageName, Target, Verdict
+from formal.facts import Evidence, Kind, Observations, Place, Printed, StageName, Target, Verdict
 from formal.lang.targets import targets_in
 from formal.logic.terms import Config
 from formal.records.schema import RecordedFinding
@@ -47,7 +47,7 @@ class _Probe(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     trace: _Trace | None = None
     alone: bool = False
     trials: tuple[tuple[str, str, _Reply | None, _Reply | None, _Reply | None], ...] = ()
-    spelling: Spelling | None = None
+    spelling: Printed | None = None
 
 
 class Observed(Struct, frozen=True, forbid_unknown_fields=True):

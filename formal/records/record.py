@@ -14,7 +14,7 @@ from typing import TypeVar
 import msgspec
 
 import formal.models
-from formal.consistency import check_dialect, check_observations, check_spellings, check_table
+from formal.consistency import check_custom_assembly, check_dialect, check_observations, check_table
 from formal.errors import UsageError
 from formal.execute.parsing import Parsed
 from formal.facts import Dialect, Entry, Example, Observations, Probe, Target, model_of
@@ -191,7 +191,7 @@ class Record(Source):
             return None
         name, stored = model.definition.name, self.observations(model.key)
         with self._reading(f"ops/{model.key}"):
-            check_spellings(name, stored.probes)
+            check_custom_assembly(name, stored.probes)
         observed = migrated(stored, model, self.dialect(dialect_of(name)).ops.get(name, model.definition))
         return recounted(observed, stored, model) if observed.probes or not stored.probes else None
 

@@ -55,7 +55,7 @@ class Source(ABC):
     def probe(self, model: Model, config: Config) -> Probe | None:
         """What the toolchain does with one configuration, if that is known."""
 
-    def spelled(self, probes: Mapping[Model, Sequence[Probe]]) -> list[Sequence[Probe]]:
+    def with_printed(self, probes: Mapping[Model, Sequence[Probe]]) -> list[Sequence[Probe]]:
         """The probes, each with its custom assembly where that is known."""
         return list(probes.values())
 
@@ -63,5 +63,5 @@ class Source(ABC):
     def parse(self, text: str) -> Parsed:
         """The ops in a user's MLIR file."""
 
-    def vouch(self) -> None:  # noqa: B027
+    def recheck_tools(self) -> None:  # noqa: B027
         """Raise unless each tool that has crashed on a probe still works."""

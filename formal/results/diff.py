@@ -14,7 +14,7 @@ class Names(Struct, frozen=True):
 class Change(Struct, frozen=True):
     """Configurations of one op that the two toolchains treat differently.
 
-    `count` is how many both were asked about; it is None where the change is known from a hole that only one has.
+    `count` is how many both were asked about; it is None where the change is known from a missing verifier check.
     """
 
     op: str

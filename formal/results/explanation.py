@@ -41,7 +41,7 @@ class Observed(Struct, frozen=True):
 
 
 class Explanation(Struct, frozen=True):
-    """`config` completes the `given` values in the plainest way that breaks the fewest rules."""
+    """`config` completes the `given` values in the simplest way that breaks the fewest rules."""
 
     op: str
     llvm: Llvm

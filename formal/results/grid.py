@@ -5,7 +5,7 @@ from msgspec import Struct
 from formal.facts import Value
 
 # What a layer does with a configuration, from the least telling to the most. A lax verifier accepts an illegal
-# configuration or target, or crashes on it; one such hole runs through many cells, and would drown other faults.
+# configuration or target, or crashes on it; one missing check runs through many cells, and would drown other faults.
 UNSEEN, LACKS, AGREES, LAX, DISAGREES = MARKS = "-o+!x"
 LAYERS = ("specification", "verifier", "lowering", "table", "assembler")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from formal.backends import OUTSIDE_TOOLS, SHIPPED_BACKENDS, Backends
-from formal.execute.custom_assembly import spellings
+from formal.execute.custom_assembly import as_printed
 from formal.execute.examples import check_examples
 from formal.execute.parsing import Parsed, parse
 from formal.execute.scheduler import Job, complete, gather
@@ -74,20 +74,20 @@ class Live(Source):
         complete(self.tools, search.compile([config], "thorough", despite_crashes=True))
         return search.probe(config) if config in search.answers else None
 
-    def spelled(self, probes: Mapping[Model, Sequence[Probe]]) -> list[Sequence[Probe]]:
-        async def spelled(model: Model) -> Sequence[Probe]:
+    def with_printed(self, probes: Mapping[Model, Sequence[Probe]]) -> list[Sequence[Probe]]:
+        async def with_printed(model: Model) -> Sequence[Probe]:
             pipeline, job = self.backends.pipeline(model.pipeline), Job(self.tools)
             writer, compiled = Writer(model, pipeline.frame), [probe.config for probe in probes[model] if probe.trace]
             steps = await pipeline.steps(job, writer, compiled) if compiled else {}
             return [
-                replace(probe, spelling=replace(spelling, steps=steps.get(probe.config, ())))
-                for probe, spelling in zip(probes[model], await spellings(job, writer, probes[model]), strict=True)
+                replace(probe, printed=replace(printed, steps=steps.get(probe.config, ())))
+                for probe, printed in zip(probes[model], await as_printed(job, writer, probes[model]), strict=True)
             ]
 
-        return complete(self.tools, gather(map(spelled, probes)))
+        return complete(self.tools, gather(map(with_printed, probes)))
 
     def parse(self, text: str) -> Parsed:
         return parse(self.tools, text)
 
-    def vouch(self) -> None:
-        self.tools.vouch_again()
+    def recheck_tools(self) -> None:
+        self.tools.recheck_tools()

@@ -45,7 +45,7 @@ class Toolchain:
         self.installation, self.runner = installation, runner
         self._outside: dict[str, Locator] = {"sed": outside_tool, **outside}
         self.once = Once()
-        self._vouchers: dict[str, Callable[[], None]] = {}
+        self._checks: dict[str, Callable[[], None]] = {}
 
     def find(self, tool: str) -> Path | None:
         locate = self._outside.get(tool, lambda name, where: where.tool(name))
@@ -70,14 +70,14 @@ class Toolchain:
             raise ToolError(f"there is no {tool} in {self.installation.directory}")
         return self.runner.run(path, arguments, text)
 
-    def vouch(self, tool: str, check: Callable[[], None]) -> None:
+    def check_once(self, tool: str, check: Callable[[], None]) -> None:
         """A tool that fails on anything must not pass for a finding. `check` raises if it fails on a trivial input."""
-        self._vouchers[tool] = check
+        self._checks[tool] = check
         self.once(("works", tool), check)
 
-    def vouch_again(self) -> None:
+    def recheck_tools(self) -> None:
         """Check each tool that has failed so far, since it may have stopped working half-way."""
-        for check in list(self._vouchers.values()):
+        for check in list(self._checks.values()):
             check()
 
     def broken(self, tool: str, task: str, done: Completed) -> ToolError:

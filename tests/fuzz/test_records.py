@@ -41,7 +41,7 @@ def documents(op, version=2):
         found = {name: json.loads(archive.read(f"{name}.json")) for name in names + ["targets/nvvm"] * (version > 1)}
     observed, sorts = Record(RECORDS[version]).observations(op), {}
     for position, probe in enumerate(observed.probes):
-        sort = probe.verdict, *map(bool, (probe.trace, probe.failure, probe.trials, probe.spelling, probe.round_trip))
+        sort = probe.verdict, *map(bool, (probe.trace, probe.failure, probe.trials, probe.printed, probe.round_trip))
         sorts.setdefault(sort, []).append(position)
     kept = [position for alike in sorts.values() for position in alike[:3]]
     probes = tuple(observed.probes[position] for position in kept)

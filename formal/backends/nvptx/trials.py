@@ -13,7 +13,7 @@ from textwrap import indent
 from formal.backends.nvptx.ptxas import Requirements, relabelled
 from formal.backends.nvptx.targets import OLDEST, Targets, has, is_specific, number
 from formal.execute.mlir import MlirStage, Verify
-from formal.execute.scheduler import Job, Passage, gather
+from formal.execute.scheduler import Job, PipelineRun, gather
 from formal.execute.stages import Result, Stage, shell_command
 from formal.facts import Failure, Place, Probe, Reply, Target, Trial
 from formal.ir.units import Unit
@@ -60,7 +60,7 @@ class _Case:
     gpu_needed: int = 0
     # Why `ptxas` refuses that code for each GPU, if it does.
     on_gpu: dict[str, Failure | None] = field(default_factory=dict)
-    compiled: dict[Target, Passage] = field(default_factory=dict)
+    compiled: dict[Target, PipelineRun] = field(default_factory=dict)
 
 
 class Trials:
@@ -101,8 +101,8 @@ class Trials:
         case = _Case(probe.config, lowered.outputs[-1], Unit(""))
         own = Target(probe.trace.target.chip, self._targets.newest_version)
         for home in filter(self._targets.knows, self._targets.capable if probe.failure else [own]):
-            if not (passage := await self._compiled(case, home)).failure:
-                case.code = passage.outputs[0]
+            if not (ran := await self._compiled(case, home)).failure:
+                case.code = ran.outputs[0]
                 break
         else:
             return None
@@ -116,11 +116,11 @@ class Trials:
         case.gpu_needed = max(map(int, _NEEDS_GPU.findall(said)), default=0)
         return case
 
-    async def _compiled(self, case: _Case, target: Target) -> Passage:
+    async def _compiled(self, case: _Case, target: Target) -> PipelineRun:
         if target not in case.compiled:
-            [passage] = await self._job.run_all(self._targets.stages(target, False)[0], [case.ir])
-            assert passage is not None
-            case.compiled[target] = passage
+            [ran] = await self._job.run_all(self._targets.stages(target, False)[0], [case.ir])
+            assert ran is not None
+            case.compiled[target] = ran
         return case.compiled[target]
 
     async def _assemble_for_each_gpu(self, case: _Case) -> None:
@@ -139,10 +139,8 @@ class Trials:
         minimum = await self._oldest_version(case, self._targets.at_least(chip, max(case.needs, default=0)))
         # `llc` may draw a line inside a class, and a member on the far side of it says more.
         select = self._targets.stages(minimum, False)[0][:1]
-        for member, passage in zip(
-            members[1:], await self._job.run_all(select, [m.ir for m in members[1:]]), strict=True
-        ):
-            if passage and passage.failure and not (await self._compiled(case, minimum)).failure:
+        for member, ran in zip(members[1:], await self._job.run_all(select, [m.ir for m in members[1:]]), strict=True):
+            if ran and ran.failure and not (await self._compiled(case, minimum)).failure:
                 await self._assemble_for_each_gpu(member)
                 return member, minimum
         return case, minimum
@@ -200,9 +198,9 @@ class Trials:
 
     async def _replies(self, case: _Case, target: Target) -> tuple[Reply, Reply | None]:
         """Those of `llc` and of `ptxas`."""
-        stages, passage = self._targets.stages(target, False)[0], await self._compiled(case, target)
-        selecting, failure = shell_command([*self._lowering, stages[0]]), passage.failure
-        if failure and not passage.outputs:
+        stages, ran = self._targets.stages(target, False)[0], await self._compiled(case, target)
+        selecting, failure = shell_command([*self._lowering, stages[0]]), ran.failure
+        if failure and not ran.outputs:
             # `llc` also says with a fatal error that the target lacks something.
             if failure.output.startswith(_FATAL):
                 failure = Failure("cannot-select", failure.output.removeprefix(_FATAL), failure.output, failure.stage)
@@ -211,6 +209,6 @@ class Trials:
             too_old = [words for version, words in case.needs.items() if version > target.version]
             refusal = Failure("illegal-ptx", too_old[0], too_old[0], "assemble") if too_old else None
             return Reply(selecting, failure), Reply("", case.on_gpu.get(target.chip) or refusal)
-        if failure and _is_about_a_default(failure.message, passage.outputs[0]):
+        if failure and _is_about_a_default(failure.message, ran.outputs[0]):
             return Reply(selecting), None
         return Reply(selecting), Reply(shell_command([*self._lowering, *stages]), failure)

@@ -103,9 +103,9 @@ async def _converted(
     """Each configuration's position, and its lowered function or its failure."""
     kernels = Writer(writer.model, _KERNEL)
     functions, converted = [kernels.function(config, NAME) for config in configs], []
-    for pack, passage in await run_packed(job, [_Convert()], functions, _module, share):
-        lowered = functions_in(pack, "".join(unit.text for unit in passage.outputs))
-        converted += [(index, lowered.get(index, ""), passage.failure) for index in pack]
+    for pack, ran in await run_packed(job, [_Convert()], functions, _module, share):
+        lowered = functions_in(pack, "".join(unit.text for unit in ran.outputs))
+        converted += [(index, lowered.get(index, ""), ran.failure) for index in pack]
     return converted
 
 

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from formal.execute.scheduler import Job, Passage
+from formal.execute.scheduler import Job, PipelineRun
 from formal.execute.stages import Stage
 from formal.ir.units import FUNCTION, Unit
 
@@ -18,10 +18,10 @@ _GENERIC_FUNCTION = re.compile(r'^(?= *"spirv\.func")', re.MULTILINE)
 
 async def run_packed(
     job: Job, stages: Sequence[Stage], functions: Sequence[str], wrap: Callable[[str], str], share: bool
-) -> list[tuple[list[int], Passage]]:
-    """The functions of each module, by position, and its passage. Only a module of one function has a failure."""
+) -> list[tuple[list[int], PipelineRun]]:
+    """The functions of each module, by position, and its run. Only a module of one function has a failure."""
 
-    async def run(packs: list[list[int]]) -> list[tuple[list[int], Passage | None]]:
+    async def run(packs: list[list[int]]) -> list[tuple[list[int], PipelineRun | None]]:
         texts = (
             "".join(functions[i].replace(FUNCTION, f"f{i}_" if i != pack[0] else FUNCTION) for i in pack)
             for pack in packs
@@ -29,10 +29,10 @@ async def run_packed(
         return list(zip(packs, await job.run_all(stages, [Unit(wrap(text)) for text in texts]), strict=True))
 
     packed = await run(_packs(functions) if share else [])
-    passed = [(pack, passage) for pack, passage in packed if passage and not passage.failure]
+    passed = [(pack, ran) for pack, ran in packed if ran and not ran.failure]
     done = {index for pack, _ in passed for index in pack}
     singles = await run([[index] for index in range(len(functions)) if index not in done])
-    return [*passed, *((pack, passage) for pack, passage in singles if passage)]
+    return [*passed, *((pack, ran) for pack, ran in singles if ran)]
 
 
 def functions_in(pack: Sequence[int], generic: str) -> dict[int, str]:

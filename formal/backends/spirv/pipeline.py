@@ -10,7 +10,7 @@ from formal.backends.filecheck import literal
 from formal.backends.spirv.packs import functions_in, run_packed
 from formal.backends.spirv.stages import BYTES, Deserialize, Serialize, Validate, empty_binary
 from formal.backends.spirv.tools import spirv_grammar
-from formal.execute.scheduler import Job, Passage
+from formal.execute.scheduler import Job, PipelineRun
 from formal.execute.stages import Stage, shell_command
 from formal.facts import Entry, Failure, Target, Trace
 from formal.ir.signature import Parameter
@@ -94,13 +94,13 @@ class Spirv(Pipeline):
         functions = list(map(writer.function, configs))
         listing = f"{shell_command(stages[:1])} | spirv-dis -"
         traces: list[Trace | None] = [None] * len(configs)
-        for pack, passage in await run_packed(job, stages, functions, _module, share=not thorough):
-            binary = passage.outputs[0].text.encode(BYTES) if passage.outputs else b""
+        for pack, ran in await run_packed(job, stages, functions, _module, share=not thorough):
+            binary = ran.outputs[0].text.encode(BYTES) if ran.outputs else b""
             decoded = dict(zip(pack, decode(_grammar(tools), binary), strict=False))
-            read_back = {} if passage.failure or not thorough else functions_in(pack, passage.outputs[-1].text)
+            read_back = {} if ran.failure or not thorough else functions_in(pack, ran.outputs[-1].text)
             for index in pack:
                 config, written = configs[index], spirv_ops(functions[index])[-1]
-                failure, command = _failure(stages, passage, written, read_back.get(index, ""))
+                failure, command = _failure(stages, ran, written, read_back.get(index, ""))
                 skipped = "" if validates else "spirv-val is too old for cooperative matrices of bf16"
                 if failure and failure.kind == "illegal-spirv" and _UNDECLARED.search(failure.message):
                     failure, skipped = None, f"the module around {model.name} lacks a capability that it needs"
@@ -117,7 +117,7 @@ class Spirv(Pipeline):
                     operands=operands,
                     skipped=skipped,
                     line=_disassembled(tools, binary, opcode) if is_shown else "",
-                    digest=digest(passage.outputs[0].text) if thorough and binary else "",
+                    digest=digest(ran.outputs[0].text) if thorough and binary else "",
                 )
         return traces
 
@@ -135,11 +135,11 @@ def _module(function: str) -> str:
     return f"spirv.module Logical Vulkan requires {_requirements(function)} {{\n{indent(function, '  ')}}}\n"
 
 
-def _failure(stages: Sequence[Stage], passage: Passage, written: SpirvOp, read_back: str) -> tuple[Failure | None, str]:
+def _failure(stages: Sequence[Stage], ran: PipelineRun, written: SpirvOp, read_back: str) -> tuple[Failure | None, str]:
     """What went wrong, if anything did, and the command that shows it."""
-    if passage.failure:
-        failed = stages[len(passage.outputs)]
-        return passage.failure, shell_command([stages[0], failed] if passage.outputs else [failed])
+    if ran.failure:
+        failed = stages[len(ran.outputs)]
+        return ran.failure, shell_command([stages[0], failed] if ran.outputs else [failed])
     if not isinstance(stages[-1], Deserialize):
         return None, ""
     read = spirv_ops(read_back)[-1:]

@@ -32,7 +32,7 @@ class Case:
 
     def written(self, probe_text: str, op: str) -> str:
         """The probe's text under this name, and in custom assembly where that reads back as the same op."""
-        custom = self.probe.spelling.custom if self.probe.spelling else ""
+        custom = self.probe.printed.custom if self.probe.printed else ""
         return with_custom(renamed(probe_text, self.name), op, custom)
 
 
@@ -49,7 +49,7 @@ def cases_of(behaviours: Sequence[Behaviour], source: Source) -> list[Cases]:
         for seen in behaviours
         if seen.model.is_specified
     }
-    probes = source.spelled(
+    probes = source.with_printed(
         {model: [c.probe for c in (*own.negative, *own.positive)] for model, own in generic.items()}
     )
     custom = {}
@@ -82,7 +82,7 @@ def _negative(seen: Behaviour) -> Iterator[Case]:
     for bits in sorted(rejected, key=lambda bits: (bits.bit_count(), bits)):
         rules = model.rules_in(bits)
         name = f"breaks {' and '.join(rule.name for rule in rules[:3])}" if rules else "unsupported by this release"
-        for probe in sorted(rejected[bits], key=lambda probe: boundaries.oddness(probe.config)):
+        for probe in sorted(rejected[bits], key=lambda probe: boundaries.complexity(probe.config)):
             # A wrong refusal is a finding, and has a file of its own.
             if probe.message not in mistaken and (diagnostic := common(probe.message)) not in diagnostics:
                 diagnostics.add(diagnostic)

@@ -6,7 +6,7 @@ from formal.checks.behaviour import Behaviour
 from formal.emit.lit.cases import Case
 from formal.emit.lit.text import comment, expectation, run_lines, with_aliases
 from formal.execute.custom_assembly import op_line
-from formal.facts import Diagnostic, Spelling
+from formal.facts import Diagnostic, Printed
 from formal.ir.units import SEPARATOR
 from formal.writer import Writer
 
@@ -19,11 +19,11 @@ def negative_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
 
 def _chunk(writer: Writer, case: Case) -> str:
     op, probe = writer.model.definition.name, case.probe
-    spelling = probe.spelling or Spelling("", ())
+    printed = probe.printed or Printed("", ())
     lines = case.written(writer.function(probe.config), op).splitlines()
     origin = op_line(lines, op)
     above: list[dict[str, None]] = [{} for _ in lines]
-    for diagnostic in spelling.diagnostics or [Diagnostic(0, "error", probe.message)]:
+    for diagnostic in printed.diagnostics or [Diagnostic(0, "error", probe.message)]:
         index = min(origin + diagnostic.line, len(lines) - 1)
         indent = lines[index].removesuffix(lines[index].lstrip())
         above[index][f"{indent}{expectation(diagnostic.severity, diagnostic.message)}\n"] = None

@@ -71,7 +71,7 @@ def _file(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:
 def _function(seen: Behaviour, writer: Writer, case: Case, assembled: bool) -> str:
     probe, pipeline = case.probe, seen.pipeline
     checks = [] if pipeline.one_probe_a_file else [f"CHECK-LABEL: @{literal(case.name)}("]
-    recorded = probe.spelling.steps if probe.spelling else ()
+    recorded = probe.printed.steps if probe.printed else ()
     # The steps end in an instruction that was held to the map, or this would be no positive case.
     steps = recorded if all(map(is_inert, recorded)) else ()
     patterns = step_patterns(steps) or pipeline.patterns(writer, probe.config, probe.trace)

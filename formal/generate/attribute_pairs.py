@@ -13,7 +13,7 @@ from formal.logic.terms import Config
 _MOST_PAIRS = 16
 
 
-def twins(model: Model, attribute: str, probes: Iterable[Probe]) -> Iterator[tuple[Probe, Probe]]:
+def pairs_differing_in(model: Model, attribute: str, probes: Iterable[Probe]) -> Iterator[tuple[Probe, Probe]]:
     """Pairs of compiled legal probes, of which at least one was lowered. What the map calls the same is no pair."""
     place = model.positions[attribute]
     firsts: dict[Config, Probe] = {}
@@ -41,7 +41,9 @@ async def _run(search: Search) -> None:
             for c, trace in search.traces.items()
             if (trace.digest or trace.failure) and not model.broken(c)
         ]
-        pairs = {attribute.name: list(twins(model, attribute.name, probes)) for attribute in model.attributes}
+        pairs = {
+            attribute.name: list(pairs_differing_in(model, attribute.name, probes)) for attribute in model.attributes
+        }
         return {name: found for name, found in pairs.items() if not any(differ(*pair) for pair in found)}
 
     lowered, representatives = varied(fields, [c for c, t in search.traces.items() if t.digest and not model.broken(c)])
