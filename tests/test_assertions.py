@@ -33,7 +33,9 @@ def report(llvm):
 
 def test_it_has_only_known_findings(report):
     assert [finding.id for finding in report.findings if not finding.known] == []
-    assert report.exit_status(ci=True) == 0
+    assert report.exit_status() == 0
+    # This build's llc has no AMDGPU.
+    assert {op.op.partition(".")[0] for op in report.ops if op.skipped} == {"rocdl", "amdgpu"}
 
 
 def test_each_assertion_is_a_finding_of_its_own_with_no_path_or_line_in_it(report):

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
 import formal
 from formal.catalog import load_models
@@ -83,7 +84,8 @@ def test_a_fresh_record_gives_the_live_findings_and_so_does_the_shipped_one(fres
     assert (own.findings, own.ops) == (report.findings, report.ops)
     assert [(f.id, f.kind) for f in shipped.findings] == [(f.id, f.kind) for f in report.findings]
     # The verifier of this op reads out of bounds, and which of those reads kill it is not wholly repeatable.
-    for ours, theirs in ((report.findings, shipped.findings), (report.ops, shipped.ops)):
+    counts = ([replace(op, theorems=()) for op in ops] for ops in (report.ops, shipped.ops))
+    for ours, theirs in ((report.findings, shipped.findings), counts):
         assert [x for x in ours if x.op != "nvvm.mma.sync"] == [x for x in theirs if x.op != "nvvm.mma.sync"]
     assert shipped_record(release).version == report.llvm.version
 

@@ -27,7 +27,10 @@ FAULTS = [
     ("spirv.MatrixTimesScalar/legal-rejected", "legal-rejected", "KHR", (17,)),
     ("spirv.FRem/unchecked/matrices_have_no_remainder", "illegal-spirv", "", (19, 20)),
 ]
-SMALL_LOAD = "result.element == f32 and result.scope == Subgroup and pointer.pointee == f32 and stride == i32"
+SMALL_LOAD = (
+    "result.element == f32 and result.scope == Subgroup and pointer.pointee == f32 and stride == i32"
+    " and result.rows == 16 and result.columns == 16 and result.use == MatrixA"
+)
 
 
 @pytest.fixture(scope="module")

@@ -77,7 +77,11 @@ class Comparison:
         target = fault.target
         same = [f for name, f in self._faults.get((before.config, target), ()) if _is_same(name, f, theorem, fault)]
         self.matched.update(finding_id(self._model.key, earlier.group) for earlier in same)
-        if same or (fault.failure and fault.failure.assertion and before.failure and not target):
+        if (
+            same
+            or _was_refused(before, fault)
+            or (fault.failure and fault.failure.assertion and before.failure and not target)
+        ):
             return True
         return False if self._would_have_shown(before, fault) else None
 
@@ -148,10 +152,8 @@ class Comparison:
         ):
             return False
         stopped = before.trace.failure
-        if stopped and fault.kind == "wrong-output" and not fault.failure and fault.probe and fault.probe.trace:
-            # Wrong output is refused only if the assembler runs.
-            emitted = [(trace.instruction, trace.operands) for trace in (before.trace, fault.probe.trace)]
-            return bool(before.trace.instruction) and emitted[0] != emitted[1]
+        if stopped and fault.kind == "wrong-output" and not fault.failure:
+            return bool(before.trace.instruction)
         return stopped is None or _STAGES.index(stopped.stage) >= _STAGES.index(stage) or fault.kind == "crash"
 
 
@@ -177,6 +179,14 @@ def _same_results(before: Probe, now: Probe, fault: Fault) -> bool:
         for p in (before, now)
     ]
     return ends[0] == ends[1]
+
+
+def _was_refused(before: Probe, fault: Fault) -> bool:
+    """The same wrong output shows as a refusal if the assembler runs."""
+    then, now = before.trace, fault.probe and fault.probe.trace
+    if fault.kind != "wrong-output" or fault.failure or not (then and then.failure and then.instruction and now):
+        return False
+    return (then.instruction, then.operands) == (now.instruction, now.operands)
 
 
 def _is_same(their_theorem: str, theirs: Fault, theorem: str, fault: Fault) -> bool:
