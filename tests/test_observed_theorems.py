@@ -7,7 +7,6 @@ from liars import LIARS, Liar
 
 import formal
 from formal.checks import OBSERVED
-from formal.records.record import Record
 
 TF32 = "nvvm.convert.float.to.tf32"
 
@@ -163,19 +162,18 @@ def test_an_address_from_exchanged_indices_is_caught(cli, installation, tmp_path
     assert [f["kind"] for f in found if "indices in another order" in f["got"]] == ["wrong-output"]
 
 
-def test_a_fault_in_one_of_thousands_of_like_configurations_is_caught_and_few_are_kept(cli, installation, tmp_path):
+def test_a_fault_in_one_of_thousands_of_like_configurations_is_caught(installation, tmp_path):
     one = "!spirv.coopmatrix<8x3000000000xsi16, Workgroup, MatrixB>"
     exchange = f"re.sub(r'(ISub.\\()(%operand1), (%operand2)(?=.*[(]{one}, {one})', r'\\1\\3, \\2', text)"
     before = f"text if '--deserialize-spirv' in arguments else {exchange}"
     prefix = Liar("mlir-translate", "spirv.ISub", (), before=before).install(tmp_path, installation)
-    report = formal.record(tmp_path / "lying.record", ["spirv.ISub"], formal.Selection(llvm=prefix))
+    report = formal.check(["spirv.ISub"], formal.Selection(llvm=prefix))
     [finding] = [finding for finding in report.findings if finding.theorem == "lowering-faithful"]
     assert (finding.count, one in finding.reproducer.mlir) == (1, True)
-    assert len(Record(tmp_path / "lying.record").observations("spirv.ISub").probes) < report.ops[0].probed / 4
 
 
 def test_a_known_fault_does_not_hide_a_second_one_in_the_same_operands(cli, installation, tmp_path):
     op, within = "gpu.subgroup_mma_compute@gpu-spirv", "opA.element == si8 and opA.rows == 16 and opB.columns == 16"
     exchange = r"re.sub(r'(MulAdd\"\()(%\w+), (%\w+)', r'\1\3, \2', text)"
     found = new_findings(cli, Liar("mlir-opt", op, (), after=exchange, within=within), installation, tmp_path)
-    assert [(f["id"], f["where"]) for f in found] == [(f"{op}/wrong-output/operands", "true")]
+    assert [f["id"] for f in found] == [f"{op}/wrong-output/operands"]

@@ -102,7 +102,8 @@ class Comparison:
 
     @cached_property
     def _emitted(self) -> set[str]:
-        return {without_overloads(p.trace.instruction) for p in self.recorded.observations.probes if p.trace}
+        legal = (p.trace for p in self.recorded.observations.probes if p.trace and not self._model.broken(p.config))
+        return {without_overloads(trace.instruction) for trace in legal}
 
     @cached_property
     def _before(self) -> Behaviour:
