@@ -20,7 +20,8 @@ class Math(LlvmPipeline):
     def table(self, tools): return ()
     def capable_targets(self, tools, op): return [Target("any")]
     def backend(self, tools, target, thorough): return (), ""
-    def lowering(self, tools, op, target): return MlirStage("mlir-opt", ("--convert-math-to-llvm", *CORE_PASSES)), Translate()
+    def lowering(self, tools, op, target):
+        return MlirStage("mlir-opt", ("--convert-math-to-llvm", *CORE_PASSES)), Translate()
 
 DIALECT_FILES = {"math": ("mlir/Dialect/Math/IR/MathOps.td",)}
 PIPELINES = {"math": Math()}

@@ -14,6 +14,7 @@ from formal.generate import observe
 from formal.generate.effort import Extent
 from formal.logic.listing import Listing
 from formal.records.record import SHIPPED, shipped_record, shipped_releases
+from formal.results.report import TheoremResult
 from mutants.runs import Run
 
 TF32 = "nvvm.convert.float.to.tf32"
@@ -54,7 +55,7 @@ def test_a_deep_check_is_refused_where_it_cannot_be_done(release, monkeypatch):
         formal.check([TF32], formal.Selection(record=release), deep=True)
     monkeypatch.setattr(Verify, "flags", lambda self, tools: None)
     with pytest.raises(UsageError, match="needs LLVM 20 or later"):
-        formal.check([TF32], formal.Selection(llvm=release), deep=True)
+        formal.check(["nvgpu.mma.sync"], formal.Selection(llvm=release), deep=True)
 
 
 def test_an_op_is_found_under_its_earlier_name_or_reported_absent():
@@ -89,7 +90,7 @@ def test_packed_bf16_registers_are_rejected_until_20():
 def test_only_the_part_of_a_finding_inside_a_baselines_where_is_known(tmp_path):
     name, path = "nvgpu.mma.sync/wrong-output/uN-as-sN", tmp_path / "baseline.toml"
     path.write_text(
-        f'version = 2\n[[finding]]\nid = "{name}"\nkind = "wrong-output"\nwhere = "matrixA.element == ui8"\n'
+        f'version = 2\n[[finding]]\nid = "{name}"\nkind = "wrong-output"\nreason = "?"\nwhere = "matrixA.element == ui8"\n'
     )
     findings = formal.check(["nvgpu.mma.sync"], formal.Selection(record=22), known=False, baseline=path).findings
     parts = {finding.known: finding.where for finding in findings if finding.id == name}
@@ -116,11 +117,11 @@ def test_a_baseline_of_one_release_does_not_go_red_on_the_next_for_what_that_fix
     assert report.stale and [finding.id for finding in report.findings if not finding.known] == []
 
 
-@pytest.mark.parametrize("release", [21, 22])
-def test_the_next_release_has_no_regression_that_is_only_other_wording_or_other_registers(release):
+@pytest.mark.parametrize(("release", "kinds"), [(21, set()), (22, {"legal-rejected"})])
+def test_the_next_release_has_no_regression_that_is_only_other_wording_or_other_registers(release, kinds):
     report = formal.check((), formal.Selection(record=release), against=release - 1)
-    regressions = [finding for finding in report.findings if finding.theorem == "no-regression"]
-    assert {finding.kind for finding in regressions} == {"legal-rejected"}
+    assert sum(TheoremResult("no-regression", "held") in op.theorems for op in report.ops) > 200
+    assert {finding.kind for finding in report.findings if finding.theorem == "no-regression"} == kinds
 
 
 def test_the_report_is_the_same_for_any_number_of_jobs(release):

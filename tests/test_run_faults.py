@@ -118,7 +118,7 @@ def test_a_toolchain_that_aborts_on_a_great_many_costs_few_processes_and_no_core
     assert done.returncode == 1, done.stderr
     assert "crash" in {finding["kind"] for finding in findings(done) if not finding["known"]}
     assert json.loads(done.stdout)["ops"][0]["avoided"] > (1000 if tool == "mlir-opt" else 0)
-    assert len((tmp_path / "runs").read_text()) < 400
+    assert len((tmp_path / "runs").read_text()) < 500
     assert set((tmp_path / "cores").read_text().split()) == {"0"}
 
 

@@ -81,6 +81,8 @@ def _run_batch(tools: Toolchain, waiting: list[_Case]) -> None:
     stage, size, isolate = waiting[0][0].stage, len(waiting), False
     # Those that a failed run got past without a verdict. They are likely to pass together.
     passed_over: list[_Case] = []
+    # How many at the front hold a failure that no run has named. They are bisected.
+    suspects = 0
     while waiting or passed_over:
         if not waiting:
             waiting, passed_over, size = passed_over, [], len(passed_over)
@@ -94,8 +96,12 @@ def _run_batch(tools: Toolchain, waiting: list[_Case]) -> None:
                 result = _confirmed(tools, request, units[index], result)
             request.answer(position, result)
         if len(results) == len(batch):
-            size, isolate = size * _GROWTH, isolate and any(result.failure for result in results.values())
+            is_found = any(result.is_fatal for result in results.values())
+            suspects = 0 if is_found else max(suspects - len(batch), 0)
+            size = (suspects + 1) // 2 or size * _GROWTH
+            isolate = bool(suspects) or (isolate and any(result.failure for result in results.values()))
             continue
+        suspects = 0 if results else len(batch)
         reached = max(results, default=-1) + 1
         passed_over += [case for index, case in enumerate(batch[:reached]) if index not in results]
         waiting = batch[reached:] + waiting
