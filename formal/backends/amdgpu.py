@@ -27,7 +27,7 @@ _PLUMBING = re.compile(
     r"|s_set_?pc|s_set_vgpr|scratch_"
 )
 _INTEGER_ARITHMETIC = re.compile(
-    r"[sv]_(?:dual_)?(?:add|sub|mul|mad|lsh|ash|and|or|xor|bf[ei]|min|max|cndmask|cselect|alignbit)\w*_[biu](?:32|64|24)$"
+    r"[sv]_(?:dual_)?(?:add|sub|mul|mad|lsh|ash|and|or|xor|bf[ei]|min|max|cndmask|cselect|alignbit)\w*_[biu]\d+$"
 )
 
 

@@ -110,9 +110,14 @@ class Nvptx(LlvmPipeline):
 
 
 def _effects(opcodes: Sequence[str]) -> set[object]:
-    """A function with a stack frame reaches it through generic loads and stores."""
-    has_frame = any(opcode.startswith("cvta.local") for opcode in opcodes)
-    return {_canonical(o) for o in opcodes if not _PLUMBING.match(o) and not (has_frame and _GENERIC_ACCESS.match(o))}
+    kept = [_UNTYPED_ACCESS.sub(r"\1.b", opcode) for opcode in opcodes if not _PLUMBING.match(opcode)]
+    if any(opcode.startswith("cvta.local") for opcode in opcodes):
+        # A function with a stack frame reaches it through generic loads and stores.
+        kept = [opcode for opcode in kept if not _GENERIC_ACCESS.match(opcode)]
+    if any(opcode.startswith("call") for opcode in opcodes):
+        # Before LLVM 21, the callee and each argument of a call have a line of their own.
+        kept = [opcode for opcode in kept if "." in opcode]
+    return set(map(_canonical, kept))
 
 
 @lru_cache(maxsize=4096)
@@ -153,3 +158,5 @@ PIPELINES = {
     ),
 }
 _GENERIC_ACCESS = re.compile(r"(?:ld|st)(?:\.v\d)?\.[bsuf]\d+$")
+# These move bits, whichever type they name.
+_UNTYPED_ACCESS = re.compile(r"^((?:ld|st)(?:\..+)?)\.[uf](?=\d+$)")
