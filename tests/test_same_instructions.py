@@ -1,7 +1,9 @@
 """Which changes in the assembly are a regression."""
 
+import drifted
 import pytest
 
+import formal
 from formal.backends import SHIPPED_BACKENDS
 from formal.facts import Trace
 
@@ -25,3 +27,18 @@ from formal.facts import Trace
 def test_only_what_the_machine_does_counts(dialect, before, now, is_same):
     traces = (Trace("", assembly=tuple(opcodes.split())) for opcodes in (before, now))
     assert SHIPPED_BACKENDS.pipeline(dialect).does_the_same(*traces) == is_same
+
+
+@pytest.mark.parametrize(("name", "is_regression"), [("cluster.arrive.anew", False), ("cluster.arrive", True)])
+def test_without_llc_a_later_release_may_rename_an_intrinsic_but_not_take_anothers(
+    installation, tmp_path, name, is_regression
+):
+    prefix = drifted.toolchain(tmp_path, installation)
+    rename = f'set -o pipefail; {installation.tool("mlir-translate")} "$@" | sed s/cluster.arrive.aligned/{name}/'
+    for tool, script in ("mlir-translate", rename), ("llc", 'echo "unable to get target for nvptx64" >&2; exit 1'):
+        (prefix / "bin" / tool).rename(prefix / f"real-{tool}")
+        version = f'[ "$1" = --version ] && exec "{prefix}/real-{tool}" --version'
+        (prefix / "bin" / tool).write_text(f"#!/bin/bash\n{version}\n{script}\n")
+        (prefix / "bin" / tool).chmod(0o755)
+    report = formal.check(["nvvm.cluster.arrive"], formal.Selection(llvm=prefix))
+    assert report.skipped and any(f.theorem == "no-regression" for f in report.findings) == is_regression

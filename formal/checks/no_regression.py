@@ -97,12 +97,20 @@ def _mismatch(seen: Behaviour, now: Trace, before: Trace) -> Mismatch | None:
                 [o for o in one.assembly if o not in other.assembly] for one, other in ((before, now), (now, before))
             )
             return Mismatch("assembly", ", ".join(lost), ", ".join(gained))
-    elif not is_same and not seen.is_drifted(before.instruction):
+    elif not is_same and not seen.is_drifted(before.instruction) and not _may_be_renamed(seen, now):
         return Mismatch("instruction", before.instruction, now.instruction)
     were_read = None not in (before.operands, now.operands)
     if is_same and were_read and not seen.is_drifted(now.instruction) and before.operands != now.operands:
         return Mismatch("operands", ", ".join(before.operands or ()), ", ".join(now.operands or ()))
     return None
+
+
+def _may_be_renamed(seen: Behaviour, now: Trace) -> bool:
+    """With no assembly to go by, a later release's name for an instruction is wrong only if it was another's."""
+    reference = seen.reference
+    if reference is None or reference.record.release >= seen.specification.release or not now.instruction:
+        return False
+    return all(not p.trace or p.trace.instruction != now.instruction for p in reference.observations.probes)
 
 
 def _on_other_targets(seen: Behaviour, now: Probe, before: Probe) -> Iterator[Fault]:
