@@ -6,6 +6,7 @@ from formal.execute import runner
 from formal.execute.mlir import Verify
 from formal.execute.scheduler import Job, complete, gather
 from formal.generate.effort import Extent
+from formal.ir.units import assembly_units
 from formal.lang.binding import bind
 from formal.models.nvgpu.mma import NvgpuMmaSync
 from formal.toolchain.process import Runner
@@ -62,3 +63,13 @@ def test_ops_share_a_process_and_not_a_budget(live, cases, monkeypatch):
     requests = [cases["crashed"][:2], cases["passed"][:2]]
     apart = complete(live.tools, gather(Job(live.tools).run(VERIFY, units, 1) for units in requests))
     assert [[result.outcome for result in results] for results in apart] == [["crashed", "not-run"], ["passed"] * 2]
+
+
+def test_the_declarations_of_a_module_go_with_each_function():
+    def function(name, declarations=""):
+        begin = f"\t// .globl\t{name} // -- Begin function {name}\n"
+        return f"{begin}{declarations}   // @{name}\n.visible .func {name}()\n{{\n\t// -- End function\n}}\n"
+
+    declared = ".extern .func callee\n()\n;\n"
+    units = assembly_units(".version 8.1\n" + function("probe0", declared) + function("probe1"))
+    assert units[0] == units[1] and units[0].opening == f".version 8.1\n{declared}"

@@ -1,6 +1,6 @@
 """What compiled in the reference still compiles, to the same machine instructions, unless a rule forbids it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from formal.backends.mismatches import Mismatch
 from formal.checks.behaviour import Behaviour
@@ -100,9 +100,20 @@ def _mismatch(seen: Behaviour, now: Trace, before: Trace) -> Mismatch | None:
     elif not is_same and not seen.is_drifted(before.instruction) and not _may_be_renamed(seen, now):
         return Mismatch("instruction", before.instruction, now.instruction)
     were_read = None not in (before.operands, now.operands)
-    if is_same and were_read and not seen.is_drifted(now.instruction) and before.operands != now.operands:
+    if (
+        is_same
+        and were_read
+        and not seen.is_drifted(now.instruction)
+        and not _refines(now.operands or (), before.operands or ())
+    ):
         return Mismatch("operands", ", ".join(before.operands or ()), ", ".join(now.operands or ()))
     return None
+
+
+def _refines(now: Sequence[str], before: Sequence[str]) -> bool:
+    return len(now) == len(before) and all(
+        old in (new, "undef", "poison") for new, old in zip(now, before, strict=True)
+    )
 
 
 def _may_be_renamed(seen: Behaviour, now: Trace) -> bool:

@@ -22,6 +22,8 @@ _IR_LABEL = re.compile(r"[#!]\d+\b")
 _IR_DEFINITION = re.compile(r"^(?:declare [^@\n]*|attributes |)(@[\w.$-]+|[#!]\d+)(?:\(| =).*\n", re.MULTILINE)
 _IR_HEADER = re.compile(r"^(?:target |%.* = type ).*\n", re.MULTILINE)
 _ASSEMBLY_FUNCTION = re.compile(rf"-- Begin function {FUNCTION}(\d{{1,9}})\n")
+# `llc` prints the declarations of a PTX module inside its first function.
+_DECLARED_INSIDE = re.compile(rf".*\n((?:(?! *// @|\.visible \.func).*\n)+) *// @{FUNCTION}")
 
 
 class Unit(NamedTuple):
@@ -113,6 +115,8 @@ def assembly_units(text: str) -> dict[int, Unit]:
     opening, functions = text[: starts[0][0]] if starts else "", {}
     for (start, number), (limit, _) in zip(starts, [*starts[1:], (len(text), 0)], strict=False):
         function, end, rest = text[start:limit].partition("-- End function\n")
+        if inside := _DECLARED_INSIDE.match(function):
+            opening, function = opening + inside[1], function.replace(inside[1], "", 1)
         functions[number] = (function + end + "}\n" * rest.startswith("}\n")).replace(f"{FUNCTION}{number}", NAME)
         opening += rest.removeprefix("}\n") if rest.strip("}\n \t") and ".extern" in rest else ""
     return {number: Unit(function, (), opening) for number, function in functions.items()}

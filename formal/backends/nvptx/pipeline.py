@@ -106,7 +106,10 @@ class Nvptx(LlvmPipeline):
         return _canonical(expected) == _canonical(emitted)
 
     def does_the_same(self, before: Trace, now: Trace) -> bool:
-        return _effects(before.assembly) == _effects(now.assembly)
+        """An mbarrier is in shared memory, so its generic address may give way to a shared one."""
+        is_shared = "addrspace(3)" in now.line or any(opcode.startswith("cvta.to.shared") for opcode in now.assembly)
+        generic = [o.replace(".shared.", ".") if is_shared and o.startswith("mbarrier.") else o for o in now.assembly]
+        return _effects(before.assembly) in (_effects(now.assembly), _effects(generic))
 
 
 def _effects(opcodes: Sequence[str]) -> set[object]:
@@ -122,8 +125,8 @@ def _effects(opcodes: Sequence[str]) -> set[object]:
 
 @lru_cache(maxsize=4096)
 def _canonical(opcode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """ptxas takes the other qualifiers in any order."""
-    parts = opcode.split(".")
+    """ptxas takes the other qualifiers in any order, and `.tile` is the default mode."""
+    parts = [part for part in opcode.split(".") if part != "tile"]
     return tuple(part for part in parts if _POSITIONAL.fullmatch(part)), tuple(sorted(parts))
 
 
