@@ -107,8 +107,10 @@ class Nvptx(LlvmPipeline):
 
     def does_the_same(self, before: Trace, now: Trace) -> bool:
         """An mbarrier is in shared memory, so its generic address may give way to a shared one."""
-        is_shared = "addrspace(3)" in now.line or any(opcode.startswith("cvta.to.shared") for opcode in now.assembly)
-        generic = [o.replace(".shared.", ".") if is_shared and o.startswith("mbarrier.") else o for o in now.assembly]
+        is_shared = re.search(r"addrspace\([37]\)", now.line) or any(
+            opcode.startswith("cvta.to.shared") for opcode in now.assembly
+        )
+        generic = [_SHARED_MBARRIER.sub(r"\1", opcode) if is_shared else opcode for opcode in now.assembly]
         return _effects(before.assembly) in (_effects(now.assembly), _effects(generic))
 
 
@@ -161,5 +163,6 @@ PIPELINES = {
     ),
 }
 _GENERIC_ACCESS = re.compile(r"(?:ld|st)(?:\.v\d)?\.[bsuf]\d+$")
+_SHARED_MBARRIER = re.compile(r"^(mbarrier\..*)\.shared(?:::\w+)?")
 # These move bits, whichever type they name.
 _UNTYPED_ACCESS = re.compile(r"^((?:ld|st)(?:\..+)?)\.[uf](?=\d+$)")
