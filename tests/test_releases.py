@@ -89,9 +89,8 @@ def test_packed_bf16_registers_are_rejected_until_20():
 
 def test_only_the_part_of_a_finding_inside_a_baselines_where_is_known(tmp_path):
     name, path = "nvgpu.mma.sync/wrong-output/uN-as-sN", tmp_path / "baseline.toml"
-    path.write_text(
-        f'version = 2\n[[finding]]\nid = "{name}"\nkind = "wrong-output"\nreason = "?"\nwhere = "matrixA.element == ui8"\n'
-    )
+    entry = f'id = "{name}"\nkind = "wrong-output"\nreason = "?"\nwhere = "matrixA.element == ui8"\n'
+    path.write_text(f"version = 2\n[[finding]]\n{entry}")
     findings = formal.check(["nvgpu.mma.sync"], formal.Selection(record=22), known=False, baseline=path).findings
     parts = {finding.known: finding.where for finding in findings if finding.id == name}
     assert parts == {True: "matrixA.element == ui8", False: "matrixA.element == ui4"}
