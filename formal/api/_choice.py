@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
+from operator import call
 
 from formal.catalog import matches, names_of, no_match
 from formal.errors import UsageError
@@ -36,14 +38,10 @@ def derived_ops(
 ) -> Iterator[type[Derived]]:
     """The release's ops that the patterns name, and that no model speaks for."""
     modelled = {name for op in models.values() for name in names_of(op)}
+    reads = [partial(read, d) for d in derivable_dialects(source, patterns) for read in (source.table, source.dialect)]
+    concurrently(call, reads, source.jobs)
     patterns = [pattern for pattern in patterns if pattern not in modelled]
-    dialects = derivable_dialects(source, patterns)
-    concurrently(
-        lambda read: read[0](read[1]),
-        [(read, d) for d in dialects for read in (source.table, source.dialect)],
-        source.jobs,
-    )
-    for dialect in dialects:
+    for dialect in derivable_dialects(source, patterns):
         for name, definition in source.dialect(dialect).ops.items():
             if name not in modelled and any(matches(pattern, [name]) for pattern in patterns):
                 yield derive(definition, source.table(dialect) if definition.intrinsic else ())

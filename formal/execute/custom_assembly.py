@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from formal.execute.mlir import MlirStage, Parse
+from formal.execute.mlir import QUIET, MlirStage, Parse
 from formal.execute.parsing import GENERIC, messages, printing_unverified
 from formal.execute.scheduler import Job, PipelineRun, gather
 from formal.execute.stages import Result, shell_command
@@ -17,7 +17,6 @@ from formal.logic.terms import Config
 from formal.writer import Writer
 
 _VALUE = re.compile(r"%[\w.$-]+")
-_PLAIN = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
 
 
 def op_line(lines: Sequence[str], op: str) -> int:
@@ -75,7 +74,7 @@ async def _outputs(job: Job, texts: Mapping[int, str], *flags: str) -> dict[int,
 async def _diagnostics(job: Job, op: str, texts: Mapping[int, str]) -> dict[int, tuple[Diagnostic, ...]]:
     """All that the verifier says of each text, with lines counted from the op's."""
     said = {}
-    for index, result in (await _parsed(job, texts, *_PLAIN)).items():
+    for index, result in (await _parsed(job, texts, *QUIET)).items():
         origin = op_line(texts[index].splitlines(), op) + 1
         if result.outcome != "crashed":
             said[index] = tuple(

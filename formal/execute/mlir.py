@@ -17,6 +17,8 @@ from formal.ir.units import FUNCTION, NAME, SEPARATOR, Batch, Unit, mlir_units
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
 
+# The cores are busy with other processes, and each part of an input would start a thread pool of its own.
+ONE_THREAD = "--mlir-disable-threading"
 # No tool parses it, whatever it is told not to verify.
 _SENTINEL = f"sentinel\n{SEPARATOR}"
 _SENTINEL_ERROR = re.compile(r"(?:within split at )?<stdin>:.*'sentinel' is unknown.*\nsentinel\n\^\n")
@@ -38,7 +40,7 @@ class MlirStage(Stage):
     def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
         if isolate or len(units) == 1 or not self.shares_a_module:
             return self.in_parts(tools, units)
-        done = tools.attempt(self.tool, self.arguments, Batch(units).text)
+        done = tools.attempt(self.tool, [*self.arguments, ONE_THREAD], Batch(units).text)
         return self.passed(tools, done, self.read(done), len(units)) if done.status == 0 else {}
 
     def alone(self, tools: Toolchain, unit: Unit) -> Result:
@@ -48,7 +50,8 @@ class MlirStage(Stage):
 
     def in_parts(self, tools: Toolchain, units: Sequence[Unit], *flags: str) -> dict[int, Result]:
         text = "".join([_SENTINEL, *(f"{unit.file(i)}{SEPARATOR}{_SENTINEL}" for i, unit in enumerate(units))])
-        done = tools.attempt(self.tool, [*self.arguments, *flags, "--split-input-file"], text.removesuffix(SEPARATOR))
+        arguments = [*self.arguments, *flags, ONE_THREAD, "--split-input-file"]
+        done = tools.attempt(self.tool, arguments, text.removesuffix(SEPARATOR))
         *said, last = _SENTINEL_ERROR.split(done.stderr)
         has_started, said = bool(said), said[1:]
         if not done.crashed and len(said) != len(units):
@@ -120,7 +123,7 @@ def has_op(text: str, op: str) -> bool:
     return op in text and re.search(rf"(?<![\w.#!]){re.escape(op)}(?![\w.])", text) is not None
 
 
-_QUIET = ("--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
+QUIET = (ONE_THREAD, "--mlir-print-op-on-diagnostic=false", "-o", "/dev/null")
 # The ways to make `mlir-opt` verify the rest of a module after an error.
 _CARRYING_ON = (
     (),
@@ -145,7 +148,7 @@ class Verify(MlirStage):
 
         def works(flags: tuple[str, ...]) -> bool:
             trial = Batch([Unit(_INVALID), _VALID, Unit(_INVALID)]).text
-            done = tools.run(self.tool, [*_QUIET, *flags], trial)
+            done = tools.run(self.tool, [*QUIET, *flags], trial)
             if done.crashed:
                 raise tools.broken(self.tool, "verify a trivial function", done)
             return _INVALID_ERROR.findall(done.stderr) == ["0", "2"]
@@ -154,7 +157,7 @@ class Verify(MlirStage):
 
     def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
         if (flags := self.flags(tools)) is None:
-            return self.in_parts(tools, units[: MlirStage.batch_size], *_QUIET)
+            return self.in_parts(tools, units[: MlirStage.batch_size], *QUIET)
         unparsable: dict[str, Result] = tools.once(("unparsable", self.tool), dict)
         if refused := _with_any(units, unparsable):
             return refused
@@ -164,7 +167,7 @@ class Verify(MlirStage):
         cases[-1] = units[-1]._replace(text=units[-1].text + _INVALID)
         cases[0] = cases[0]._replace(text=_INVALID.replace("\0", str(len(units))) + cases[0].text)
         batch = Batch(cases)
-        done = tools.attempt(self.tool, [*_QUIET, *flags], batch.text)
+        done = tools.attempt(self.tool, [*QUIET, *flags], batch.text)
         sentinels, errors = list(map(int, _INVALID_ERROR.findall(done.stderr))), self._errors(done, batch)
         finished = len(units) - 1 in sentinels
         if finished != done.crashed and sentinels:
@@ -178,9 +181,9 @@ class Verify(MlirStage):
         # With no sentinel and no crash, only a parse error explains the silence: in a case, or in a type's alias.
         if errors:
             return errors
-        types = self.in_parts(tools, [Unit(alias) for alias in batch.declarations], *_QUIET)
+        types = self.in_parts(tools, [Unit(alias) for alias in batch.declarations], *QUIET)
         unparsable |= {batch.declarations[i]: result for i, result in types.items() if result.outcome == "refused"}
-        return _with_any(units, unparsable) or self.in_parts(tools, units[: MlirStage.batch_size], *_QUIET)
+        return _with_any(units, unparsable) or self.in_parts(tools, units[: MlirStage.batch_size], *QUIET)
 
     def _errors(self, done: Completed, batch: Batch) -> dict[int, Result]:
         """The first error of each case that has one."""

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from formal.execute.mlir import ONE_THREAD
 from formal.ir.mlir_ops import (
     _PLACE,
     GenericOp,
@@ -43,7 +44,7 @@ class Parsed:
 def printing_unverified(tools: Toolchain) -> tuple[str, ...]:
     """The flags with which `mlir-opt` prints what it parses, whether or not that verifies."""
     known = tools.once("unverified", lambda: tools.run("mlir-opt", _UNVERIFIED).status == 0)
-    return "--mlir-disable-threading", "--mlir-print-local-scope", *(_UNVERIFIED if known else ())
+    return ONE_THREAD, "--mlir-print-local-scope", *(_UNVERIFIED if known else ())
 
 
 def parse(tools: Toolchain, text: str) -> Parsed:

@@ -15,6 +15,7 @@ from formal.toolchain.tools import Toolchain
 _ERROR = re.compile(r"^ptxas (?:.*, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
 _UNKNOWN_TARGET = re.compile(r"not defined for option|Unsupported \.(version|target)|Unknown arch|does not support")
 _HEADER = re.compile(r"^\.version .*\n\.target .*\n\.address_size .*\n", re.MULTILINE)
+_PARAMETERS = re.compile(r"\n(?:\t(?:ld|st)\.param.*\n)+")
 _EMPTY = ".visible .func f() { ret; }\n"
 
 
@@ -35,6 +36,11 @@ def relabelled(code: Unit, target: Target) -> Unit:
     return code._replace(opening=_HEADER.sub(header(target), code.opening, count=1))
 
 
+def without_parameters(code: Unit) -> Unit:
+    """Most of a probe only moves its arguments and results, in words that a newer PTX may have changed."""
+    return code if "call" in code.text else code._replace(text=_PARAMETERS.sub("\n", code.text))
+
+
 @dataclass(frozen=True)
 class Assemble(Stage):
     name = "assemble"
@@ -44,8 +50,12 @@ class Assemble(Stage):
     def arguments_for(gpu: str, generate: bool = False) -> tuple[str, ...]:
         return f"-arch={gpu if generate else gpu.replace('sm_', 'compute_')}", "-c", "-o", "/dev/null", "-"
 
+    @property
+    def only_checks(self) -> bool:
+        return self.arguments[0].startswith("-arch=compute_")
+
     def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
-        batch = Batch(units)
+        batch = Batch(list(map(without_parameters, units)) if self.only_checks else units)
         done = tools.attempt(self.tool, self.arguments, batch.text)
         if done.status == 0:
             return dict.fromkeys(range(len(units)), PASSED)
@@ -67,6 +77,11 @@ class Requirements(Assemble):
 
     def refusal(self, errors: Sequence[str]) -> Failure:
         return super().refusal(["\n".join(errors)])
+
+
+def listed_gpus(tools: Toolchain) -> list[str]:
+    """Those that `ptxas` generates code for."""
+    return tools.once("ptxas GPUs", lambda: sorted({*re.findall(r"'(sm_\w+)'", tools.run("ptxas", ["--help"]).stdout)}))
 
 
 def takes(tools: Toolchain, target: Target, gpu: str) -> bool:

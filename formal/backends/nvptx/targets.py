@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from formal.backends.llvm_stages import Select, llc_names
-from formal.backends.nvptx.ptxas import Assemble, takes
+from formal.backends.nvptx.ptxas import Assemble, listed_gpus, takes
 from formal.execute.stages import Stage
 from formal.facts import Target
 from formal.toolchain.tools import Toolchain
@@ -71,8 +71,9 @@ class Targets:
     @cached_property
     def assembled(self) -> list[str]:
         """The GPUs that both `llc` and `ptxas` know."""
+        listed = listed_gpus(self._tools)
         recent = (chip for chip in self.chips if number(chip) >= number(OLDEST.chip))
-        return [chip for chip in recent if self.knows(Target(chip, self.newest_version))]
+        return [chip for chip in recent if chip in listed or number(chip) < number(self._oldest_gpu)]
 
     @cached_property
     def capable(self) -> list[Target]:
@@ -110,8 +111,7 @@ class Targets:
 
     @cached_property
     def _oldest_gpu(self) -> str:
-        plain = [chip for chip in self.chips if not is_specific(chip) and number(chip) >= number(OLDEST.chip)]
-        return next((chip for chip in plain if takes(self._tools, OLDEST, chip)), OLDEST.chip)
+        return min(listed_gpus(self._tools), key=number, default=OLDEST.chip)
 
     def older_gpu(self, target: Target) -> Target | None:
         """The next GPU down that the same PTX version knows. Below sm_90a is sm_90."""

@@ -23,8 +23,7 @@ from formal.writer import Writer
 
 # Each class, and each failure at a minimum target, costs several processes.
 _MOST_STATED_CLASSES, _MOST_OBSERVED_CLASSES, _MOST_FAILURES = 16, 3, 3
-_PARAMETERS = re.compile(r"^\t(?:ld|st)\.param.*\n", re.MULTILINE)
-_NEEDS_GPU = re.compile(r"\.target sm_(\d+) or")
+_NEEDS_GPU = re.compile(r".*\.target sm_(\d+) or.*")
 _NEEDS_VERSION = re.compile(r".*\.version (\d+)\.(\d) or.*")
 _FATAL = "LLVM ERROR: "
 _BLOCK_SIZE = re.compile(r"Feature '(\.block\d+)' requires PTX")
@@ -39,6 +38,10 @@ def for_target(function: str, target: Target) -> str:
 def _is_about_a_default(error: str, code: Unit) -> bool:
     """`ptxas` 13.0 fills in a block size, and then asks for the PTX that brought those. 12.8 and 13.5 do not."""
     return (feature := _BLOCK_SIZE.match(error)) is not None and feature[1] not in code.text
+
+
+def _unmet(needs: Mapping[int, str], had: int) -> Failure | None:
+    return next((Failure("illegal-ptx", text, text, "assemble") for need, text in needs.items() if need > had), None)
 
 
 class TargetCheck(Verify):
@@ -57,7 +60,9 @@ class _Case:
     # Its code for the newest PTX, and each PTX version that `ptxas` says the instruction needs, with those words.
     code: Unit
     needs: dict[int, str] = field(default_factory=dict)
-    gpu_needed: int = 0
+    # The same for GPUs, and whether `ptxas` asks for nothing but some GPU "or higher".
+    gpus_needed: dict[int, str] = field(default_factory=dict)
+    names_its_gpus: bool = False
     # Why `ptxas` refuses that code for each GPU, if it does.
     on_gpu: dict[str, Failure | None] = field(default_factory=dict)
     compiled: dict[Target, PipelineRun] = field(default_factory=dict)
@@ -77,7 +82,7 @@ class Trials:
         classes: dict[object, list[_Case]] = {}
         for probe in working:
             if case := cases.get(probe.config):
-                needs = probe.trace and probe.trace.target, max(case.needs, default=0), case.gpu_needed
+                needs = probe.trace and probe.trace.target, max(case.needs, default=0), max(case.gpus_needed, default=0)
                 classes.setdefault((self._model.targets(case.config), needs), []).append(case)
         stated = any(self._model.minimum_target(probe.config) for probe in probes[:1])
         groups = list(islice(classes.values(), _MOST_STATED_CLASSES if stated else _MOST_OBSERVED_CLASSES))
@@ -106,14 +111,14 @@ class Trials:
                 break
         else:
             return None
-        # Without what passes the parameters, which a newer PTX may word in a way of its own.
-        bare = relabelled(case.code._replace(text=_PARAMETERS.sub("", case.code.text)), OLDEST)
+        bare = relabelled(case.code, OLDEST)
         assemble = self._targets.stages(OLDEST, False)[0][1]
         [result] = await self._job.run(Requirements(assemble.tool, assemble.arguments), [bare])
         said = result.failure.message if result.failure else ""
         needs = (found for found in _NEEDS_VERSION.finditer(said) if not _is_about_a_default(found[0], bare))
         case.needs = {int(found[1] + found[2]): found[0] for found in needs}
-        case.gpu_needed = max(map(int, _NEEDS_GPU.findall(said)), default=0)
+        case.gpus_needed = {int(found[1]): found[0] for found in _NEEDS_GPU.finditer(said)}
+        case.names_its_gpus = all(_NEEDS_GPU.match(line) or _NEEDS_VERSION.match(line) for line in said.splitlines())
         return case
 
     async def _compiled(self, case: _Case, target: Target) -> PipelineRun:
@@ -125,6 +130,10 @@ class Trials:
 
     async def _assemble_for_each_gpu(self, case: _Case) -> None:
         targets = [Target(chip, self._targets.newest_version) for chip in self._targets.assembled]
+        if case.names_its_gpus:
+            case.on_gpu = {target.chip: _unmet(case.gpus_needed, number(target.chip)) for target in targets}
+            return
+        targets = list(filter(self._targets.knows, targets))
         asked = (self._job.run(self._targets.stages(t, False)[0][1], [relabelled(case.code, t)]) for t in targets)
         case.on_gpu = {t.chip: result.failure for t, [result] in zip(targets, await gather(asked), strict=True)}
 
@@ -206,9 +215,8 @@ class Trials:
                 failure = Failure("cannot-select", failure.output.removeprefix(_FATAL), failure.output, failure.stage)
             if not case.on_gpu:
                 await self._assemble_for_each_gpu(case)
-            too_old = [words for version, words in case.needs.items() if version > target.version]
-            refusal = Failure("illegal-ptx", too_old[0], too_old[0], "assemble") if too_old else None
-            return Reply(selecting, failure), Reply("", case.on_gpu.get(target.chip) or refusal)
+            refusal = case.on_gpu.get(target.chip) or _unmet(case.needs, target.version)
+            return Reply(selecting, failure), Reply("", refusal)
         if failure and _is_about_a_default(failure.message, ran.outputs[0]):
             return Reply(selecting), None
         return Reply(selecting), Reply(shell_command([*self._lowering, *stages]), failure)
