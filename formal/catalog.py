@@ -84,7 +84,8 @@ def _by_key(ops: Iterable[type[Op]]) -> dict[str, type[Op]]:
 
 
 def _ops_in(module: ModuleType) -> Iterator[type[Op]]:
-    for member in vars(module).values():
+    """Its classes, and those in its lists: ops that differ only by a table's row are made from that."""
+    for member in (each for value in vars(module).values() for each in (value if isinstance(value, list) else [value])):
         is_model = isinstance(member, type) and issubclass(member, Op) and hasattr(member, "name")
         if is_model and member.__module__ == module.__name__:
             yield member

@@ -53,7 +53,7 @@ def check_observations(observed: Observations) -> None:
     _require_all(_IDENTIFIER, (trial.target.chip for trial in trials), "target")
     replies = [reply for trial in trials for reply in (trial.check, trial.selection, trial.assembly)]
     _require_one_line({reply.command for reply in (*replies, *(p.round_trip for p in probes)) if reply})
-    traces = [probe.trace for probe in probes if probe.trace] + [t for p in probes if p.elsewhere for t in p.elsewhere]
+    traces = [probe.trace for probe in probes if probe.trace] + [t for p in probes for t in p.elsewhere + p.paths]
     _require_one_line({trace.command for trace in traces} | {trace.assembly_command for trace in traces})
 
 

@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from formal.ir.signature import Effect
 from formal.logic.terms import Config
 from formal.logic.terms import Value as Value
 
@@ -12,6 +13,8 @@ Evidence: TypeAlias = Literal["exhaustive", "guided", "sampled", "none"]
 # Where a target stands to a configuration's minimum target.
 Place: TypeAlias = Literal["minimum", "older-gpu", "older-ptx", "oldest", "other"]
 StageName: TypeAlias = Literal["verify", "print", "lower", "translate", "select", "assemble", "read-back"]
+# With no conversion pass before translation; canonicalized first; and with the requirements that a pass deduces.
+PathName: TypeAlias = Literal["", "unconverted", "canonicalized", "deduced"]
 AttributeKind: TypeAlias = Literal["enum", "flags", "bool", "unit", "int", "struct", "int-array", "type", "other"]
 Kind: TypeAlias = Literal[
     "wrong-output",
@@ -76,6 +79,8 @@ class OpDefinition(_Fact, frozen=True, omit_defaults=True):
     custom_syntax: bool = False
     # It has regions or successors.
     nested: bool = False
+    # It declares that it has no effect on memory.
+    pure: bool = False
 
 
 class Dialect(_Fact, frozen=True, omit_defaults=True):
@@ -147,6 +152,10 @@ class Trace(_Fact, frozen=True, omit_defaults=True):
     digest: str = ""
     # The call's arguments as the output writes them. An empty one stands for a run of computed values.
     arguments: tuple[str, ...] = ()
+    # What LLVM IR says of the call; None if it was not read.
+    effects: tuple[Effect, ...] | None = None
+    # Empty for the pipeline's own passes.
+    path: PathName = ""
 
     @property
     def compiled(self) -> bool:
@@ -214,6 +223,8 @@ class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True, gc=False):
     round_trip: Reply | None = None
     # Only for the configurations that become lit tests.
     printed: Printed | None = None
+    # What other passes lowered it to.
+    paths: tuple[Trace, ...] = ()
 
     @property
     def message(self) -> str:

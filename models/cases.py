@@ -1,6 +1,6 @@
 """Conditions on an enum case that only later releases have."""
 
-from formal.lang import Term, lift
+from formal.lang import *
 from formal.logic.terms import possible
 
 

@@ -7,14 +7,12 @@ from formal.checks.theorem import Fault, Theorem
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:
-    instruction = spec.model.instruction
-    assert instruction is not None
     with spec.assuming(spec.model.legal):
         for entry in spec.undrifted(spec.family):
-            if not instruction.name.readings(entry.name):
+            if not any(form.name.readings(entry.name) for form in spec.model.forms):
                 summary = "the op has no way to express these entries of the table"
                 yield Fault("unreachable-intrinsic", "covers-table/inexpressible", summary, entry=entry.name)
-            elif not spec.is_possible(instruction.name.equals(entry.name)):
+            elif not spec.is_possible(spec.model.emits(entry.name)):
                 summary = "no legal configuration maps to these entries of the table"
                 yield Fault("unreachable-intrinsic", "covers-table/no-legal-source", summary, entry=entry.name)
 

@@ -5,34 +5,34 @@ from functools import cache
 
 from formal.checks.specification import Specification
 from formal.checks.theorem import Fault, Theorem
+from formal.facts import Entry
 from formal.ir.signature import OPTIONAL, OVERLOADED, REPEATED
-from formal.lang.instructions import joined
+from formal.lang.instructions import Instruction, joined
 from formal.lang.signatures import ANY_POINTER, show_signature, signature_of
 from formal.lang.types import Types
+from formal.logic.evaluate import predicate
 from formal.logic.terms import Term, all_of, any_of, implies, lift
 
 _POINTERS = ("!llvm.ptr", *(f"!llvm.ptr<{space}>" for space in range(1, 10)))
 
 
 def counterexamples(spec: Specification) -> Iterator[Fault]:
-    model, instruction = spec.model, spec.model.instruction
-    assert instruction is not None
-    undefined = instruction.name.undefined | joined(model.target).undefined
+    model = spec.model
+    undefined = any_of(form.name.undefined & form.when for form in model.forms) | joined(model.target).undefined
+    undefined |= ~any_of(form.when for form in model.forms)
     with spec.assuming(model.legal):
         config = spec.counterexample(~undefined)
     if config is not None:
         summary = "a legal configuration has no instruction or no target in the map"
         yield Fault("inconsistent-model", "lowering-total/undefined", summary, config=config)
 
-    takes = _filling(instruction.operands)
-    returns = (lambda types: lift(True)) if instruction.result is None else _filling([instruction.result])
     # A higher op has no family. Its operands are not the instruction's, which its lower op answers for.
-    signatures = {entry.name: signature_of(entry) for entry in spec.undrifted(spec.mapped) if model.family}
-    cases = [(instruction.name.equals(name), takes(ins) & returns(outs)) for name, (ins, outs) in signatures.items()]
-    with spec.assuming(model.legal & any_of(reached for reached, _ in cases)):
-        config = spec.counterexample(all_of(implies(reached, fits) for reached, fits in cases))
+    entries = spec.undrifted(spec.mapped) if model.family else []
+    cases = [case for form in model.forms for case in _typings(form, entries)]
+    with spec.assuming(model.legal & any_of(reached for _, reached, _ in cases)):
+        config = spec.counterexample(all_of(implies(reached, fits) for _, reached, fits in cases))
     if config is not None:
-        entry = spec.table[model.expected(config).instruction]
+        entry = next(e for e, reached, fits in cases if predicate(model.space.fields, reached & ~fits)(config))
         yield Fault(
             "inconsistent-model",
             "lowering-total/types",
@@ -40,6 +40,15 @@ def counterexamples(spec: Specification) -> Iterator[Fault]:
             expected=show_signature(entry),
             config=config,
         )
+
+
+def _typings(form: Instruction, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Term, Term]]:
+    """Each entry that the form can spell, when it does, and when its operands and result have the entry's types."""
+    takes = _filling(form.arguments)
+    returns = (lambda types: lift(True)) if form.result is None else _filling([form.result])
+    for entry in (entry for entry in entries if form.name.readings(entry.name)):
+        parameters, results = signature_of(entry)
+        yield entry, form.name.equals(entry.name) & form.when, takes(parameters) & returns(results)
 
 
 def _filling(operands: Sequence[Types | Term]) -> Callable[[tuple[str, ...]], Term]:

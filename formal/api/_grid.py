@@ -90,7 +90,7 @@ def _marks_of_legal(seen: Behaviour, probe: Probe, faults: Sequence[Fault]) -> s
     )
     table = UNSEEN
     if model.tabled and model.instruction:
-        has_entry = seen.expected(probe.config).instruction in seen.specification.table
+        has_entry = seen.has_instruction(probe.config)
         table = AGREES if has_entry else DISAGREES if accepted and faults else LACKS
     return specification + verifier + lowering + table + assembler
 

@@ -146,7 +146,7 @@ def _is_beyond(spec: Specification, part: Model, entry: Entry) -> bool:
     """Whether only legal configurations that the target lacks lower to the entry."""
     if part is spec.model or part.instruction is None:
         return False
-    reaches = part.instruction.name.equals(entry.name)
+    reaches = part.emits(entry.name)
     return spec.solver.find(part.legal & reaches) is None and spec.solver.find(spec.model.legal & reaches) is not None
 
 

@@ -81,9 +81,8 @@ def _missed_by_map(spec: Specification) -> str:
     model = spec.model
     if model.instruction is None or not spec.table:
         return ""
-    name = model.instruction.name
-    with spec.solver.assuming(model.legal & ~name.undefined):
-        if any(spec.solver.find(name.equals(entry.name)) is not None for entry in spec.mapped):
+    with spec.solver.assuming(model.legal & ~model.instruction.name.undefined):
+        if any(spec.solver.find(model.emits(entry.name)) is not None for entry in spec.mapped):
             return ""
         # With nothing legal, it is `satisfiable` that is refuted.
         if (config := spec.solver.find(lift(True), model.space.fields)) is None:

@@ -26,8 +26,8 @@ from formal.results.finding import Finding, finding_id
 from formal.results.report import Drift, OpReport, TheoremResult
 from formal.triage.known import Known, inherited
 
-# Ops share batches in groups of about this weight. An op with a model has far more configurations than one without.
-_GROUP_WEIGHT, _MODEL_WEIGHT = 170, 10
+# Ops share batches in groups of about this weight.
+_GROUP_WEIGHT = 170
 
 
 class Progress(Protocol):
@@ -167,6 +167,11 @@ def _groups(ops: Sequence[type[Op]]) -> Iterator[Sequence[type[Op]]]:
     alike: dict[tuple[bool, str], list[type[Op]]] = {}
     for op in ops:
         alike.setdefault((issubclass(op, Derived), op.pipeline or dialect_of(op.name)), []).append(op)
-    for (is_derived, _), members in sorted(alike.items(), key=lambda entry: (entry[0][0], -len(entry[1]))):
-        count = -(-len(members) * (1 if is_derived else _MODEL_WEIGHT) // _GROUP_WEIGHT)
+    for _, members in sorted(alike.items(), key=lambda entry: (entry[0][0], -len(entry[1]))):
+        count = -(-sum(map(_weight, members)) // _GROUP_WEIGHT)
         yield from (members[start::count] for start in range(count))
+
+
+def _weight(op: type[Op]) -> int:
+    """Each rule brings configurations that break it."""
+    return 1 + sum(getattr(getattr(op, name), "role", None) == "rule" for name in dir(op))

@@ -79,7 +79,9 @@ def _stored(judgement: Judgement, tested: Sequence[Probe]) -> Observations:
     tests, observations = {probe.config: probe for probe in tested}, judgement.behaviour.observations
     probes = (tests.get(probe.config, probe) for probe in observations.probes)
     bare = (
-        p if p.config in faulty or not (p.trace and p.trace.line) else replace(p, trace=replace(p.trace, line=""))
+        p
+        if p.config in faulty or p.trace is None
+        else replace(p, trace=replace(p.trace, line=""), paths=tuple(replace(t, line="") for t in p.paths))
         for p in probes
     )
     return replace(observations, probes=tuple(bare))

@@ -70,6 +70,9 @@ class Amdgcn(LlvmPipeline):
     def opcodes(self, assembly: str) -> list[str]:
         return _OPCODE.findall(assembly)
 
+    def collective_opcode(self, trace: Trace) -> str:
+        return next((opcode for opcode in trace.assembly if opcode == "s_barrier"), "")
+
     def does_the_same(self, before: Trace, now: Trace) -> bool:
         """An encoding's suffix goes with the choice of registers. An address can be computed in many ways."""
         one, other = (

@@ -1,13 +1,16 @@
 """What the engine needs of a back end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import blake2b
+from itertools import chain
 from typing import Literal, TypeAlias
 
 from formal.backends.filecheck import call_pattern
 from formal.execute.scheduler import Job
 from formal.facts import Entry, Failure, OpDefinition, Probe, Target, Trace, Trial
+from formal.lang.instructions import spellings
+from formal.lang.model import Expected
 from formal.lang.op import Citation
 from formal.logic.terms import Config
 from formal.toolchain.tools import Toolchain
@@ -49,6 +52,10 @@ class Pipeline(ABC):
         self, job: Job, writer: Writer, configs: Sequence[Config], targets: Sequence[Target], depth: Depth
     ) -> list[Trace | None]:
         """What becomes of each accepted configuration on the first of the targets that takes it; None if not run."""
+
+    async def other_paths(self, job: Job, writer: Writer, traces: Mapping[Config, Trace]) -> dict[Config, list[Trace]]:
+        """What other passes, which users run too, make of configurations that the pipeline's own have lowered."""
+        return {}
 
     def is_caused_by_the_probe(self, failure: Failure) -> bool:
         """Whether the function around the op, or the choice of passes, may be to blame."""
@@ -97,16 +104,36 @@ class Pipeline(ABC):
     def same_instruction(self, expected: str, emitted: str) -> bool:
         return expected == emitted
 
+    def fits(self, expected: str, emitted: str) -> bool:
+        """Whether an instruction is the map's, which may have optional parts."""
+        return expected == emitted or any(self.same_instruction(name, emitted) for name in spellings(expected))
+
+    def expected(self, lowerings: Sequence[Expected], trace: Trace | None) -> Expected:
+        """The one of a configuration's lowerings that the trace is to be held to."""
+        if trace is None or not trace.instruction or len(lowerings) < 2:
+            return next(iter(lowerings), Expected("", (), ""))
+        named = (form for form in lowerings if self.fits(form.instruction, trace.instruction))
+        alike = (form for form in lowerings if form.is_intrinsic == trace.instruction.startswith("llvm."))
+        return next(chain(named, alike, lowerings))
+
+    def is_inline(self, trace: Trace) -> bool:
+        """Whether the op became inline assembly, which a lowering of its own writes."""
+        return False
+
+    def collective_opcode(self, trace: Trace) -> str:
+        """One in the trace that all threads of a group must reach together, such as a barrier's."""
+        return ""
+
     def does_the_same(self, before: Trace, now: Trace) -> bool:
         """Whether two traces have the same machine instructions, but for what a release may word in its own way."""
         return before.assembly == now.assembly
 
     def patterns(self, writer: Writer, config: Config, trace: Trace | None) -> list[str]:
         """FileCheck patterns, from the model's map, for what the command of a trace that did not fail prints."""
-        name = writer.model.expected(config).instruction
-        if trace and self.same_instruction(name, trace.instruction):
-            name = trace.instruction
-        return [call_pattern(writer, config, name, trace)]
+        expected = self.expected(writer.model.lowerings(config), trace)
+        if trace and self.fits(expected.instruction, trace.instruction):
+            expected = expected._replace(instruction=trace.instruction)
+        return [call_pattern(writer, config, expected, trace)]
 
     async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
         """For those that lower, how their instruction's operands are computed, where `patterns` cannot say."""

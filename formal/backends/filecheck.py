@@ -6,7 +6,8 @@ from itertools import groupby
 
 from formal.facts import Trace
 from formal.ir.llvm_ir import ARITHMETIC
-from formal.lang.instructions import COMPUTED
+from formal.lang.instructions import COMPUTED, UNUSED, spellings
+from formal.lang.model import Expected
 from formal.logic.terms import Config
 from formal.writer import Writer
 
@@ -25,7 +26,12 @@ def literal(text: str) -> str:
 
 def word(text: str) -> str:
     """A pattern for a whole opcode, which a longer one does not match."""
-    return literal(text) + "{{( |;|$)}}"
+    return _any_spelling(text) + "{{( |;|$)}}"
+
+
+def _any_spelling(name: str) -> str:
+    each = spellings(name)
+    return literal(name) if len(each) == 1 else f"{{{{({'|'.join(map(re.escape, each))})}}}}"
 
 
 def steps_to(instruction: str, function: str) -> tuple[str, ...]:
@@ -68,11 +74,14 @@ def _packs(step: str) -> bool:
     return " = insertvalue " in step
 
 
-def call_pattern(writer: Writer, config: Config, instruction: str, trace: Trace | None) -> str:
+def call_pattern(writer: Writer, config: Config, expected: Expected, trace: Trace | None) -> str:
     """A call in LLVM IR, of an intrinsic or an inline instruction, with its arguments in order; or plain arithmetic."""
+    instruction = expected.instruction
+    if instruction in ("", "ret"):
+        return " ".join(["ret", *(f"{ANYTHING} {value}" for value in expected.operands)])
     if ARITHMETIC.fullmatch(instruction.partition(".")[0]):
         return f"= {instruction.replace('.', ' ')} {ANYTHING}"
-    values = _arguments(writer, config, trace)
+    values = _arguments(writer, config, expected, trace)
     # Pieces of an aggregate have names that the map cannot know.
     runs = [value for value, run in groupby(values) for _ in (list(run) if value else [value])]
     arguments = ", ".join(f"{{{{[^,]+}}}} {literal(value)}" if value else ANYTHING for value in runs)
@@ -80,15 +89,15 @@ def call_pattern(writer: Writer, config: Config, instruction: str, trace: Trace 
         # Without a trace, the suffix of an overloaded intrinsic is not known.
         suffix = "" if trace else r"{{(\.p[0-9]+)*}}"
         return f"call {ANYTHING}@{literal(instruction)}{suffix}({arguments})"
-    return f'call {ANYTHING}asm {ANYTHING}{literal(instruction)}{{{{[ ;].*}}}}"({arguments})'
+    return f'call {ANYTHING}asm {ANYTHING}{_any_spelling(instruction)}{{{{[ ;].*}}}}"({arguments})'
 
 
-def _arguments(writer: Writer, config: Config, trace: Trace | None) -> tuple[str, ...]:
-    expected = writer.model.expected(config).operands
-    if trace and trace.operands is not None and writer.model.expected(config).has_operands(trace.operands):
+def _arguments(writer: Writer, config: Config, lowering: Expected, trace: Trace | None) -> tuple[str, ...]:
+    expected = lowering.operands
+    if trace and trace.operands is not None and lowering.has_operands(trace.operands):
         # The call is the map's. Inline assembly may number its arguments in another order than it uses them.
         return trace.arguments or ("",) * bool(expected)
-    operands = {COMPUTED.data, *(operand.name for operand in writer.model.operands)}
+    operands = {COMPUTED.data, UNUSED.data, *(operand.name for operand in writer.model.operands)}
     whole = set(trace.arguments if trace else ())
     values: list[str] = []
     for name in expected:

@@ -2,16 +2,21 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache
+
+from msgspec.structs import replace
 
 from formal.backends.base import Depth, Pipeline, digest
 from formal.backends.filecheck import steps_to
 from formal.backends.routes import Route, TargetSearch
-from formal.execute.scheduler import Job, PipelineRun
+from formal.execute.mlir import MlirStage
+from formal.execute.scheduler import Job, PipelineRun, gather
 from formal.execute.stages import Stage
-from formal.facts import Failure, OpDefinition, Target, Trace
-from formal.ir.llvm_ir import find_call
+from formal.facts import Failure, OpDefinition, PathName, Target, Trace
+from formal.ir.llvm_ir import effects_of, find_call
+from formal.ir.units import Unit
 from formal.logic.terms import Config
 from formal.toolchain.tools import Toolchain
 from formal.writer import Writer
@@ -24,6 +29,7 @@ CORE_PASSES = (
     "--convert-func-to-llvm",
     "--reconcile-unrealized-casts",
 )
+_SIMPLIFY = ("--canonicalize", "--cse")
 _CAUSED_BY_THE_PROBE = re.compile(
     r"unrealized_conversion_cast|LLVMTranslationDialectInterface|not found for custom op|unregistered dialect"
     r"|illegal VGPR to SGPR copy"
@@ -72,30 +78,26 @@ class LlvmPipeline(Pipeline):
         routes = [Route(t, self.lowering(tools, op, t), *self.backend(tools, t, depth == "thorough")) for t in targets]
         search = TargetSearch(job, list(map(writer.unit, configs)), routes, self, op.name * self.must_remove(op))
         await search.run(configs)
-        calls = cache(lambda ir, parameters: find_call(f"\n{ir.partition(chr(10))[2]}", parameters))
-        opcodes = cache(lambda assembly: tuple(dict.fromkeys(self.opcodes(assembly))))
+        read = _Reader(self, writer, depth)
+        return [(found := search.outcome(index)) and read(config, *found) for index, config in enumerate(configs)]
 
-        def trace(config: Config, route: Route, ran: PipelineRun, finished: bool) -> Trace:
-            lowered = len(route.lowering)
-            ir, *assembly = [unit.text for unit in ran.outputs[lowered - 1 :]] or [""]
-            ir = _ADDRESS.sub(" ADDRESS", ir) if self.lowers_for_a_target else ir
-            call = calls(ir, writer.parameters(config))
-            return Trace(
-                command=route.commands[len(ran.outputs) if ran.failure else lowered - 1],
-                failure=ran.failure,
-                instruction=call.instruction,
-                operands=call.operands,
-                assembly=opcodes(assembly[0]) if assembly else (),
-                assembly_command=route.commands[lowered] if assembly else "",
-                skipped=route.skipped if finished and not ran.failure else "",
-                line=_LABELS.sub("", call.line) if call.line[-1:].isdigit() else call.line,
-                target=route.target,
-                unfinished=not finished,
-                digest=digest(ir) if ir and depth != "bulk" else "",
-                arguments=call.arguments,
-            )
+    def paths(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> dict[PathName, tuple[Stage, ...]]:
+        """The other ways down to LLVM IR."""
+        return {"canonicalized": (MlirStage(self.verifier, _SIMPLIFY), *self.lowering(tools, op, target))}
 
-        return [(found := search.outcome(index)) and trace(config, *found) for index, config in enumerate(configs)]
+    async def other_paths(self, job: Job, writer: Writer, traces: Mapping[Config, Trace]) -> dict[Config, list[Trace]]:
+        read, found = _Reader(self, writer, "bulk"), defaultdict(list)
+        alike: dict[tuple[PathName, tuple[Stage, ...]], list[Config]] = defaultdict(list)
+        for config, trace in traces.items():
+            for path, stages in self.paths(job.tools, writer.model.definition, trace.target).items():
+                alike[path, stages].append(config)
+        runs = await gather(job.run_all(stages, list(map(writer.unit, alike[path, stages]))) for path, stages in alike)
+        for ((path, stages), configs), own in zip(alike.items(), runs, strict=True):
+            route = Route(Target(""), stages, (), "")
+            for config, ran in zip(configs, own, strict=True):
+                if ran:
+                    found[config].append(replace(read(config, route, ran), path=path, target=traces[config].target))
+        return found
 
     async def steps(self, job: Job, writer: Writer, configs: Sequence[Config]) -> dict[Config, tuple[str, ...]]:
         model, found = writer.model, {}
@@ -104,3 +106,36 @@ class LlvmPipeline(Pipeline):
             ir = ran.outputs[-1].text if ran and not ran.failure else ""
             found[config] = steps_to(find_call(ir, writer.parameters(config)).line, ir)
         return {config: steps for config, steps in found.items() if len(steps) > 1}
+
+
+class _Reader:
+    """Reads what one op was compiled to. Many configurations have the same output."""
+
+    def __init__(self, pipeline: LlvmPipeline, writer: Writer, depth: Depth) -> None:
+        self._pipeline, self._writer, self._depth = pipeline, writer, depth
+        self._call = cache(lambda ir, parameters: find_call(f"\n{ir.partition(chr(10))[2]}", parameters))
+        self._opcodes = cache(lambda assembly: tuple(dict.fromkeys(pipeline.opcodes(assembly))))
+
+    def __call__(self, config: Config, route: Route, ran: PipelineRun, finished: bool = True) -> Trace:
+        lowered = len(route.lowering)
+        output, *assembly = ran.outputs[lowered - 1 :] or [Unit("")]
+        ir = _ADDRESS.sub(" ADDRESS", output.text) if self._pipeline.lowers_for_a_target else output.text
+        call = self._call(ir, self._writer.parameters(config))
+        line = _LABELS.sub("", call.line) if call.line[-1:].isdigit() else call.line
+        return Trace(
+            command=route.commands[len(ran.outputs) if ran.failure else lowered - 1],
+            failure=ran.failure,
+            instruction=call.instruction,
+            operands=call.operands,
+            assembly=self._opcodes(assembly[0].text) if assembly else (),
+            assembly_command=route.commands[lowered] if assembly else "",
+            skipped=route.skipped if finished and not ran.failure else "",
+            line=line,
+            target=route.target,
+            unfinished=not finished,
+            digest=digest(ir) if ir and self._depth != "bulk" else "",
+            arguments=call.arguments,
+            effects=effects_of(call.instruction, call.line[len(line) :], output.declarations)
+            if line[:4] == "call"
+            else None,
+        )

@@ -1,16 +1,16 @@
-"""Each attribute changes the lowered IR for some configuration, unless the map calls its values the same."""
+"""Each attribute changes the lowered IR for some configuration on each path, unless the map calls its values the same."""
 
 from collections.abc import Iterator
 
 from formal.checks.behaviour import Behaviour
 from formal.checks.theorem import Fault, Theorem
-from formal.facts import Probe, Value
-from formal.generate.attribute_pairs import differ, pairs_differing_in
+from formal.facts import Value
+from formal.generate.attribute_pairs import Pairs, pairs_by_attribute, without_effect
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     model = seen.model
-    for name, pairs in _without_effect(seen).items():
+    for name, pairs in without_effect(seen.pipeline, _pairs(seen)).items():
         for probe in dict.fromkeys(probe for pair in pairs for probe in pair):
             if probe.trace and any(probe.config[i] != model.space.fields[i].values[0] for i in model.positions[name]):
                 yield Fault(
@@ -24,15 +24,8 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
                 )
 
 
-def _pairs(seen: Behaviour) -> dict[str, list[tuple[Probe, Probe]]]:
-    probes = [p for p in seen.legal if p.trace and (p.trace.digest or seen.failure(p))]
-    return {
-        a.name: pairs for a in seen.model.attributes if (pairs := list(pairs_differing_in(seen.model, a.name, probes)))
-    }
-
-
-def _without_effect(seen: Behaviour) -> dict[str, list[tuple[Probe, Probe]]]:
-    return {name: pairs for name, pairs in _pairs(seen).items() if not any(differ(*pair) for pair in pairs)}
+def _pairs(seen: Behaviour) -> Pairs:
+    return pairs_by_attribute(seen.model, [p for p in seen.legal if p.trace and (p.trace.digest or seen.failure(p))])
 
 
 def _has_unlowered_form(seen: Behaviour) -> bool:
@@ -52,9 +45,9 @@ def _has_unlowered_form(seen: Behaviour) -> bool:
 
 
 def _in_doubt(seen: Behaviour) -> str:
-    if not _pairs(seen):
+    if not any((pairs := _pairs(seen)).values()):
         return "no two configurations that differ in one attribute alone were lowered"
-    if (idle := _without_effect(seen)) and _has_unlowered_form(seen):
+    if (idle := without_effect(seen.pipeline, pairs)) and _has_unlowered_form(seen):
         return f"{', '.join(idle)} had no effect, but some forms of the op were never lowered"
     return ""
 

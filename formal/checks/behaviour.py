@@ -12,7 +12,8 @@ from formal.facts import Failure, Observations, Probe, Trace
 from formal.generate.open_space import constant_fields, guessed_fields
 from formal.ir.llvm_ir import without_overloads
 from formal.lang.model import Expected, Model
-from formal.logic.terms import Config
+from formal.logic.evaluate import predicate
+from formal.logic.terms import Config, lift
 from formal.records.drift import Change
 from formal.records.reference import RecordedOp
 
@@ -47,24 +48,41 @@ class Behaviour:
         return {probe.message for probe in self.legal if probe.refusal} if self.model.is_specified else set()
 
     @cached_property
-    def expected(self) -> Callable[[Config], Expected]:
+    def on_other_paths(self) -> list[tuple[Probe, Trace, Trace]]:
+        """A probe for each trace by other passes, with that trace and the one by the pipeline's own."""
+        return [
+            (Probe(probe.config, "accepted", None, other), other, probe.trace)
+            for probe in self.legal
+            for other in probe.paths
+            if probe.trace
+        ]
+
+    @cached_property
+    def lowerings(self) -> Callable[[Config], list[Expected]]:
         """The model's map, which several checks and reports ask of each probe."""
-        return cache(self.model.expected)
+        return cache(self.model.lowerings)
+
+    def expected(self, config: Config, trace: Trace | None = None) -> Expected:
+        return self.pipeline.expected(self.lowerings(config), trace)
 
     @cached_property
     def mismatches(self) -> list[tuple[Probe, Trace, Mismatch]]:
         """Each way in which the output for a legal probe is not as the map says."""
         return [
-            (probe, trace, mismatch)
-            for probe in (self.legal if self.model.instruction else ())
-            if (trace := probe.trace) and (trace.instruction or not trace.failure)
-            for mismatch in self.mismatches_in(probe.config, trace)
+            (p, p.trace, mismatch) for p in self.legal if p.trace for mismatch in self.mismatches_in(p.config, p.trace)
         ]
 
     def mismatches_in(self, config: Config, trace: Trace) -> list[Mismatch]:
-        expected = self.expected(config)
+        if not self.model.instruction or (trace.failure and not trace.instruction) or self._may_be_folded(config):
+            return []
+        expected = self.expected(config, trace)
         drifted = self.is_drifted(expected.instruction) or self.is_drifted(trace.instruction)
-        return mismatches(expected, trace, self.pipeline.same_instruction, only_assembly=drifted)
+        return mismatches(expected, trace, self.pipeline.fits, only_assembly=drifted)
+
+    @cached_property
+    def _may_be_folded(self) -> Callable[[Config], bool]:
+        """A constant guard need not stay one."""
+        return predicate(self.model.space.fields, self.model.guard.value.given if self.model.guard else lift(False))
 
     def is_drifted(self, instruction: str) -> bool:
         drifted = self.specification.drifted
@@ -79,11 +97,11 @@ class Behaviour:
 
     def could_lower(self, config: Config) -> bool:
         """Whether the release has the instruction for a legal configuration, and is bound to take it."""
-        model, instruction = self.model, self.expected(config).instruction
-        has_instruction = not model.tabled or (
-            instruction in self.specification.table and not self.is_drifted(instruction)
-        )
-        return has_instruction and not model.is_optional(config)
+        return self.has_instruction(config) and not self.model.is_optional(config)
+
+    def has_instruction(self, config: Config) -> bool:
+        names, spec = (form.instruction for form in self.lowerings(config)), self.specification
+        return not self.model.tabled or spec.is_inline or any(n in spec.table and not self.is_drifted(n) for n in names)
 
     def failure(self, probe: Probe) -> Failure | None:
         """The probe's failure, unless our own choice of a constant, a type or a target may have caused it."""

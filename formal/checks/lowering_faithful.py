@@ -10,7 +10,10 @@ from formal.facts import Probe, Trace
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
-    return starmap(_fault, seen.mismatches)
+    yield from starmap(_fault, seen.mismatches)
+    for probe, trace, usual in seen.on_other_paths:
+        if trace.path == "unconverted" and (trace.instruction, trace.operands) != (usual.instruction, usual.operands):
+            yield from (_fault(probe, trace, each).on_its_path() for each in seen.mismatches_in(probe.config, trace))
 
 
 def _fault(probe: Probe, trace: Trace, mismatch: Mismatch) -> Fault:

@@ -68,9 +68,7 @@ def _in_output(seen: Behaviour, probe: Probe, now: Trace, before: Trace) -> Iter
 
 def _changed(seen: Behaviour, probe: Probe, now: Trace, before: Trace) -> Iterator[Fault]:
     same_call = before.operands is None or (now.instruction, now.operands) == (before.instruction, before.operands)
-    if (same_call and now.assembly == before.assembly) or (
-        seen.model.instruction and seen.mismatches_in(probe.config, before)
-    ):
+    if (same_call and now.assembly == before.assembly) or (seen.mismatches_in(probe.config, before)):
         return
     if mismatch := _mismatch(seen, now, before):
         is_assembly = mismatch.part == "assembly"

@@ -14,7 +14,6 @@ from formal.lang.binding import bind, dialect_of
 from formal.lang.instructions import spelled
 from formal.lang.mistakes import is_users
 from formal.lang.model import Model
-from formal.logic.evaluate import evaluator
 from formal.logic.listing import Listing
 from formal.logic.smtlib import Question
 from formal.logic.solver import Solver, Undecided
@@ -70,6 +69,11 @@ class Specification:
         """The entries that the op is meant to reach, drifted or not."""
         return [self.table[name] for name in sorted(filter(self.is_in_family, self.table))]
 
+    @property
+    def is_inline(self) -> bool:
+        """Whether the release has none of the op's intrinsics, and so must use inline assembly."""
+        return bool(self.model.family) and not self.family
+
     @cached_property
     def is_in_family(self) -> Callable[[str], object]:
         return re.compile(self.model.family or "(?!)").fullmatch
@@ -77,11 +81,11 @@ class Specification:
     @cached_property
     def mapped(self) -> list[Entry]:
         """The entries whose names the map can spell."""
-        if self.model.instruction is None:
-            return []
-        name = self.model.instruction.name
-        start = spelled(tuple(part.data for part in takewhile(lambda part: part.op == "const", name.parts)))
-        return [self.table[text] for text in sorted(t for t in self.table if t.startswith(start) and name.readings(t))]
+        found: set[str] = set()
+        for name in (form.name for form in self.model.forms):
+            start = spelled(tuple(part.data for part in takewhile(lambda part: part.op == "const", name.parts)))
+            found.update(text for text in self.table if text.startswith(start) and name.readings(text))
+        return [self.table[text] for text in sorted(found)]
 
     def undrifted(self, entries: Sequence[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry.name not in self.drifted]
@@ -104,20 +108,21 @@ class Specification:
 
         An integer with too many values to list, such as a stride, counts at its probed values.
         """
-        model, instruction = self.model, self.model.instruction
-        if instruction is None or not model.tabled:
+        model = self.model
+        if model.instruction is None or not model.tabled or self.is_inline:
             return {}
-        name = instruction.name
-        lacking = model.legal & ~name.undefined & ~any_of(name.equals(entry.name) for entry in self.mapped)
+        lacking = model.legal & ~any_of(model.emits(entry.name) for entry in self.mapped)
         # The listing below decides it where Z3 cannot.
         with suppress(Undecided):
             if self.solver.find(lacking) is None:
                 return {}
-        listing = Listing(model.space, model.legal & ~name.undefined)
-        counts = Counter(map(evaluator(model.space.fields, name.parts), listing))
-        names: Counter[str] = Counter()
-        for parts, count in counts.items():
-            names[spelled(parts)] += count
+        each = (model.lowerings(c) for c in Listing(model.space, model.legal & ~model.instruction.name.undefined))
+        names = Counter(
+            forms[0].instruction
+            for lowerings in each
+            if (forms := sorted(lowerings, key=lambda form: not form.is_intrinsic))
+            and not any(form.instruction in self.table for form in forms)
+        )
         # Some releases lower an op to inline assembly, which no table lists.
         has_intrinsics = any(text.startswith("llvm.") for text in self.table)
         missing = sorted(names.keys() - self.table.keys() - self.drifted)

@@ -1,14 +1,19 @@
 """What a theorem is stated about, and what it answers with."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from formal.facts import Failure, Kind, Probe, Target, Trial
+from formal.facts import Failure, Kind, PathName, Probe, Target, Trial
 from formal.lang.model import Model
 from formal.logic.terms import Config
 
 About = TypeVar("About")
+_PATHS = {
+    "unconverted": "if it is translated with no conversion pass",
+    "canonicalized": "after --canonicalize and --cse",
+    "deduced": "with the requirements that MLIR deduces",
+}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -41,9 +46,18 @@ class Fault:
     is_general: bool = False
 
     @property
+    def path(self) -> PathName:
+        return self.probe.trace.path if self.probe and self.probe.trace else ""
+
+    def on_its_path(self) -> "Fault":
+        """The same fault, as one that only other passes than the pipeline's own lead to."""
+        kind, _, rest = self.group.partition("/")
+        return replace(self, group=f"{kind}/{self.path} {rest}", summary=f"{_PATHS[self.path]}, {self.summary}")
+
+    @property
     def is_sampled(self) -> bool:
-        """Only some configurations are tried on other targets, or printed."""
-        return bool(self.trial or self.is_general or (self.failure and self.failure.stage == "print"))
+        """Only some configurations are tried on other targets or paths, or printed."""
+        return bool(self.trial or self.path or self.is_general or (self.failure and self.failure.stage == "print"))
 
     @property
     def target(self) -> Target | None:

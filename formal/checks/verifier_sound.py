@@ -8,6 +8,7 @@ from formal.checks.theorem import Fault, Theorem
 from formal.execute.diagnostics import normalised
 from formal.facts import Failure, Probe
 from formal.generate.unchecked_rules import accepted_sets, crashing_sets
+from formal.lang.instructions import spellings
 
 CONSEQUENCES = {
     "crash": "then a tool crashes",
@@ -33,27 +34,36 @@ def group_of(failure: Failure, types_are_open: bool = False) -> str:
 
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
-    specified = seen.model.is_specified
-    subject = "a legal configuration" if specified else "a configuration"
     for probe in seen.legal:
         if failure := seen.failure(probe):
-            consequence = f"is accepted, but {CONSEQUENCES.get(failure.kind, failure.message)}"
-            yield Fault(
-                failure.kind,
-                group_of(failure, types_are_open=not specified),
-                f"{subject} {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
-                probe,
-                expected=seen.expected(probe.config).instruction,
-                got=failure.message,
-                symptom=("verifying" if probe.verdict == "crashed" else "lowering") if failure.kind == "crash" else "",
-                failure=failure,
-            )
+            yield _failing(seen, probe, failure)
+    for probe, trace, usual in seen.on_other_paths:
+        # Translation is free to ask for the conversion pass.
+        may_refuse = trace.path == "unconverted" and trace.failure and trace.failure.kind == "not-lowered"
+        if (failure := seen.failure(probe)) and not may_refuse and not usual.failure:
+            yield _failing(seen, probe, failure).on_its_path()
     for verdict, sets in (("accepted", accepted_sets), ("crashed", crashing_sets)):
         showing = {
             bits: [p for p in probes if p.verdict == verdict] for bits, probes in seen.by_broken_rules.items() if bits
         }
         for bits in sets(bits for bits in showing if showing[bits]):
             yield from _missing_check(seen, bits, showing[bits])
+
+
+def _failing(seen: Behaviour, probe: Probe, failure: Failure) -> Fault:
+    specified = seen.model.is_specified
+    subject = "a legal configuration" if specified else "a configuration"
+    consequence = f"is accepted, but {CONSEQUENCES.get(failure.kind, failure.message)}"
+    return Fault(
+        failure.kind,
+        group_of(failure, types_are_open=not specified),
+        f"{subject} {'crashes the verifier' if probe.verdict == 'crashed' else consequence}",
+        probe,
+        expected=spellings(seen.expected(probe.config).instruction)[0],
+        got=failure.message,
+        symptom=("verifying" if probe.verdict == "crashed" else "lowering") if failure.kind == "crash" else "",
+        failure=failure,
+    )
 
 
 def _missing_check(seen: Behaviour, bits: int, probes: list[Probe]) -> Iterator[Fault]:

@@ -1,8 +1,10 @@
 """Pairs of configurations that differ in one attribute alone, until each attribute has been seen to matter."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
 
+from formal.backends.base import Pipeline
 from formal.facts import Probe
 from formal.generate.open_space import with_value
 from formal.generate.search import Generator, Search
@@ -13,16 +15,31 @@ from formal.logic.terms import Config
 _MOST_PAIRS = 16
 
 
-def pairs_differing_in(model: Model, attribute: str, probes: Iterable[Probe]) -> Iterator[tuple[Probe, Probe]]:
+Pairs = dict[str, list[tuple[Probe, Probe]]]
+
+
+def pairs_by_attribute(model: Model, probes: Sequence[Probe]) -> Pairs:
     """Pairs of compiled legal probes, of which at least one was lowered. What the map calls the same is no pair."""
-    place = model.positions[attribute]
-    firsts: dict[Config, Probe] = {}
-    for probe in probes:
-        if probe.trace and (probe.trace.digest or probe.trace.failure):
+    pairs: Pairs = {attribute.name: [] for attribute in model.attributes}
+    expected = cache(model.expected)
+    for name, found in pairs.items():
+        place, firsts = model.positions[name], dict[Config, Probe]()
+        for probe in probes:
             first = firsts.setdefault(probe.config[: place.start] + probe.config[place.stop :], probe)
-            is_pair = first is not probe and first.trace and (first.trace.digest or probe.trace.digest)
-            if is_pair and not (model.instruction and model.expected(first.config) == model.expected(probe.config)):
-                yield first, probe
+            is_pair = first is not probe and any(each.trace and each.trace.digest for each in (first, probe))
+            if is_pair and not (model.instruction and expected(first.config) == expected(probe.config)):
+                found.append((first, probe))
+    return pairs
+
+
+def without_effect(pipeline: Pipeline, pairs: Pairs) -> Pairs:
+    """The attributes that never change the inline assembly that the op becomes, or never change what else it does."""
+    idle: Pairs = {}
+    for (name, found), is_inline in product(pairs.items(), (False, True)):
+        own = [pair for pair in found if any(p.trace and pipeline.is_inline(p.trace) == is_inline for p in pair)]
+        if own and not any(differ(*pair) for pair in own):
+            idle.setdefault(name, []).extend(own)
+    return idle
 
 
 def differ(one: Probe, other: Probe) -> bool:
@@ -35,20 +52,14 @@ def differ(one: Probe, other: Probe) -> bool:
 async def _run(search: Search) -> None:
     model, fields = search.model, search.space.fields
 
-    def without_effect() -> dict[str, list[tuple[Probe, Probe]]]:
-        probes = [
-            search.probe(c)
-            for c, trace in search.traces.items()
-            if (trace.digest or trace.failure) and not model.broken(c)
-        ]
-        pairs = {
-            attribute.name: list(pairs_differing_in(model, attribute.name, probes)) for attribute in model.attributes
-        }
-        return {name: found for name, found in pairs.items() if not any(differ(*pair) for pair in found)}
+    def compared() -> Pairs:
+        compiled = (c for c, trace in search.traces.items() if (trace.digest or trace.failure) and not model.broken(c))
+        return pairs_by_attribute(model, list(map(search.probe, compiled)))
 
     lowered, representatives = varied(fields, [c for c, t in search.traces.items() if t.digest and not model.broken(c)])
     flips = []
-    for name in without_effect():
+    pairs = compared()
+    for name in [*without_effect(search.pipeline, pairs), *(name for name in pairs if not pairs[name])]:
         for config, position in product(lowered[: max(representatives, _MOST_PAIRS)], model.positions[name]):
             others = [with_value(config, position, v) for v in fields[position].values if v != config[position]]
             flips += [other for other in others if search.space.contains(other) and not model.broken(other)][:3]
@@ -60,8 +71,8 @@ async def _run(search: Search) -> None:
         if search.pipeline.lowers_for_a_target
         else ()
     ):
-        pairs = [pair for found in without_effect().values() for pair in islice(found, _MOST_PAIRS)]
-        await search.compile_for(target, list(dict.fromkeys(probe.config for pair in pairs for probe in pair)))
+        idle = [pair for found in without_effect(search.pipeline, compared()).values() for pair in found[:_MOST_PAIRS]]
+        await search.compile_for(target, list(dict.fromkeys(probe.config for pair in idle for probe in pair)))
 
 
 GENERATOR = Generator(50, _run, lambda search: bool(search.model.attributes))

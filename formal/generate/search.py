@@ -63,6 +63,7 @@ class Search:
         self.traces: dict[Config, Trace] = {}
         self.elsewhere: dict[Config, list[Trace]] = defaultdict(list)
         self.trials: dict[Config, tuple[Trial, ...]] = {}
+        self.paths: dict[Config, list[Trace]] = {}
         self.round_trips: dict[Config, Reply] = {}
         # Rejected illegal configurations that a generator wants kept.
         self.witnesses: set[Config] = set()
@@ -136,7 +137,8 @@ class Search:
         if result.failure:
             return Probe(config, _VERDICTS[result.outcome], result.failure)
         elsewhere, trials = tuple(self.elsewhere.get(config, ())), self.trials.get(config, ())
-        return Probe(config, "accepted", None, self.traces.get(config), elsewhere, trials, self.round_trips.get(config))
+        trace, paths = self.traces.get(config), tuple(self.paths.get(config, ()))
+        return Probe(config, "accepted", None, trace, elsewhere, trials, self.round_trips.get(config), paths=paths)
 
     def observations(self) -> Observations:
         """Of the illegal configurations that were rejected, those are kept that show where a missing check ends."""

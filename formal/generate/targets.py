@@ -7,7 +7,7 @@ from formal.generate.search import Generator, Search
 from formal.generate.variety import simplicity, varied
 from formal.logic.terms import Config
 
-# Instructions, for each target at which they were seen to work.
+# Instructions for each target at which they were seen to work, unless a model maps them to intrinsics.
 _MOST = 48
 
 
@@ -25,7 +25,7 @@ async def _run(search: Search) -> None:
     chosen = []
     for groups in alike.values():
         first, *rest = sorted((min(configs, key=simple) for configs in groups.values()), key=simple)
-        chosen += [first, *varied(fields, rest)[0][: _MOST - 1]]
+        chosen += [first, *varied(fields, rest)[0][: None if model.tabled else _MOST - 1]]
     probes = list(map(search.probe, sorted(chosen, key=simple)))
     wanted = [
         Probe(probe.config, "accepted", None, search.traces[probe.config], (), probe.trials)

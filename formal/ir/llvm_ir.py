@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby, takewhile
+from itertools import dropwhile, groupby, takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
 from formal.ir.offsets import TRANSPOSED, Offsets
-from formal.ir.signature import Parameter
+from formal.ir.signature import Effect, Parameter
 
 # Where a value comes from: an operand and the indices into it, or a constant with no indices.
 Origin = tuple[str, tuple[int, ...]]
@@ -27,7 +27,11 @@ _EXTRACTS, _INSERTS = ("extractvalue", "extractelement"), ("insertvalue", "inser
 _COPIES = ("bitcast", "addrspacecast", "freeze", "zext")
 ARITHMETIC = re.compile(r"f?(?:add|sub|mul|neg)|[fsu](?:div|rem)|[fi]cmp")
 _RESULT = "result"
-_PUNCTUATION = str.maketrans(",{}[]", "     ")
+_PUNCTUATION = str.maketrans(",{}[]|", "      ")
+# What an inline block has around its instruction: moves, branches and labels.
+SCAFFOLDING = re.compile(r"(?:mov|selp|setp|bra)\b.*|\w+:")
+_RANGE = re.compile(r"range\(i\d+ [^)]*\)")
+_ATTRIBUTE_GROUP = re.compile(r"#\d+")
 
 
 class Statement(NamedTuple):
@@ -89,7 +93,7 @@ def _statement(line: str) -> Statement | None:
 
 
 def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
-    """The function's last call or, if it has none, its first arithmetic.
+    """The function's last call or, if it has none, its first arithmetic or the integer that it returns.
 
     Operands that arrive whole and in order go by their bare names.
     """
@@ -128,11 +132,26 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
         elif not instruction and ARITHMETIC.fullmatch(opcode):
             instruction, operands, line = f"{opcode}.{detail}" if detail else opcode, [*map(origin, values)], text
         elif opcode == "ret" and values:
+            if not instruction and re.fullmatch(r"-?\d+", values[-1]):
+                instruction, operands, line = opcode, [origin(values[-1])], text
             returned = [piece for _, piece in sorted(assembled.get(values[-1], {}).items())]
     shuffled = [f"-> {name}" for name in _names(returned) if name.startswith(f"{_RESULT}[")]
     shown = [value if value[:1] != "%" or value in inputs else "" for value in written]
     passed = tuple([value for before, value in zip(["%", *shown], shown, strict=False) if value or before])
-    return Call(instruction, (*_names(operands), *shuffled), line, passed)
+    return Call(instruction, (*_names(operands), *shuffled, *_RANGE.findall(line)), line, passed)
+
+
+@lru_cache(4096)
+def effects_of(callee: str, group: str, declarations: tuple[str, ...]) -> tuple[Effect, ...]:
+    """Those of a call that has this attribute group. Inline assembly is not counted as touching memory."""
+    declared = [line for line in declarations if f"@{callee}(" in line]
+    groups = tuple(f"attributes {name} " for name in _ATTRIBUTE_GROUP.findall(" ".join([group, *declared])))
+    attributes = " ".join(line for line in declarations if line.startswith(groups))
+    found: dict[Effect, object] = {
+        "convergent": "convergent" in attributes,
+        "memory": declared and "memory(none)" not in attributes,
+    }
+    return tuple(effect for effect in found if found[effect])
 
 
 def _transposed(body: Sequence[Statement], parameters: Sequence[Parameter]) -> Iterator[str]:
@@ -184,17 +203,17 @@ def _placeholders(constraints: str) -> tuple[dict[str, Origin], list[tuple[str, 
 
 
 def _inline(template: str, constraints: str, arguments: Sequence[Origin]) -> tuple[str, list[Origin]]:
-    """The last instruction of an inline PTX block, with its placeholders resolved."""
+    """The last instruction of an inline PTX block that is no scaffolding, with its placeholders resolved."""
     outputs, inputs = _placeholders(constraints)
     slots = outputs | {name: arguments[index] for name, index in inputs if index < len(arguments)}
     instruction, operands = "", []
     for statement in template.replace("\\09", " ").replace("\\0A", " ").translate(_PUNCTUATION).split(";"):
-        opcode, *words = statement.split() or [""]
+        opcode, *words = list(dropwhile(lambda word: word.endswith(":"), statement.split())) or [""]
         if opcode.startswith("@") and words:
             # A guard counts as the last operand.
             opcode, *words = *words, opcode[1:]
         if opcode.startswith("setp.ne") and len(words) == 3 and words[2] == "0":
             slots[words[0]] = slots.get(words[1], (words[1], ()))
-        elif opcode and opcode[0] != ".":
+        elif opcode and opcode[0] != "." and not (instruction and SCAFFOLDING.fullmatch(opcode)):
             instruction, operands = opcode, [slots.get(word) or (word, ()) for word in words]
     return instruction, operands

@@ -1,18 +1,61 @@
-"""The modelling language: all that a model imports."""
+"""The modelling language: all that a model needs comes with `from formal.lang import *`."""
 
 from formal.ir.mlir_syntax import Syntax
-from formal.lang.attributes import Attribute, BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
-from formal.lang.instructions import COMPUTED, UNDEFINED, Instruction, LowerOp, Name, dotted, flag, joined, passed_as
-from formal.lang.op import INFERRED, PTX, Citation, Op, assumes, inferred, lowering, may_reject, meaning, rule, target
-from formal.lang.operands import Operand, Result
+from formal.lang.attributes import (
+    Attribute,
+    BoolAttr,
+    EnumAttr,
+    FlagsAttr,
+    IntArrayAttr,
+    IntAttr,
+    RangeAttr,
+    StructAttr,
+    TextAttr,
+    TypeAttr,
+)
+from formal.lang.instructions import (
+    COMPUTED,
+    UNDEFINED,
+    UNUSED,
+    Instruction,
+    LowerOp,
+    Name,
+    Operands,
+    dotted,
+    flag,
+    joined,
+    passed_as,
+)
+from formal.lang.op import (
+    DESCRIPTION,
+    INFERRED,
+    PTX,
+    Citation,
+    Op,
+    assumes,
+    inferred,
+    lowering,
+    may_reject,
+    meaning,
+    rule,
+    target,
+)
+from formal.lang.operands import Guard, Operand, Result
 from formal.lang.scope import Reader, Reading, Scope
 from formal.lang.sizes import Size, derive, size
 from formal.lang.targets import either, sm
-from formal.lang.types import OneOf, Several, Struct, Types, Vector
+from formal.lang.types import Defined, OneOf, Several, Struct, Types, Vector
 from formal.logic.terms import Like, Term, all_of, among, any_of, choose, first, implies, lift, lookup
 
 __all__ = [
     "COMPUTED",
+    "DESCRIPTION",
+    "UNUSED",
+    "Defined",
+    "Guard",
+    "Operands",
+    "RangeAttr",
+    "TextAttr",
     "INFERRED",
     "PTX",
     "UNDEFINED",

@@ -10,9 +10,9 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from functools import reduce
 from operator import or_
-from typing import TypeVar
+from typing import TypeVar, get_args
 
-from formal.facts import AttributeDefinition, OpDefinition
+from formal.facts import AttributeDefinition, AttributeKind, OpDefinition
 from formal.ir.mlir_syntax import Syntax, parse_syntax
 from formal.lang.scope import Argument, Reader, Reading, Scope, View
 from formal.lang.types import Types
@@ -230,6 +230,49 @@ class FlagsAttr(Attribute["FlagsAttr"]):
         bits = {term: self.definition.cases[case] for case, term in self.flags.items()}
         if (number := self._number(value) if value else 0) is not None and not number & ~sum(bits.values()):
             yield {self.given: value is not None, **{term: bool(number & bit) for term, bit in bits.items()}}
+
+
+class TextAttr(Attribute[Term]):
+    """An attribute of any kind, as one of some values in MLIR's syntax."""
+
+    kinds = get_args(AttributeKind)
+
+    def __init__(self, *texts: str, earlier_names: tuple[str, ...] = ()) -> None:
+        super().__init__(earlier_names=earlier_names)
+        self.texts = texts
+
+    def view(self, scope: Scope) -> Term:
+        self._term = scope.choice("", [*[None] * self.definition.optional, *self.texts * self.defined])
+        return self._term
+
+    def spell(self, read: Reader) -> str | None:
+        text: str | None = read(self._term)
+        return text
+
+
+class RangeAttr(Attribute["RangeAttr"]):
+    """An optional `#llvm.constant_range`: the integers of a `type` from `lower` up to, but without, `upper`."""
+
+    kinds = ("other",)
+
+    def view(self, scope: Scope) -> RangeAttr:
+        self.type = scope.choice("type", (None, "i32", "i64") if self.defined else (None,))
+        self.lower = scope.integer("lower", (0, 32), 0, 2**31 - 1)
+        self.upper = scope.integer("upper", (32, 0), 0, 2**31 - 1)
+        self.given = self.type.given
+        scope.require(self.given | ((self.lower == 0) & (self.upper == 32)))
+        return self
+
+    def spell(self, read: Reader) -> str | None:
+        parts = f"{read(self.type)}, {read(self.lower)}, {read(self.upper)}"
+        return f"#llvm.constant_range<{parts}>" if read(self.type) else None
+
+    def parse(self, value: Syntax | None) -> Iterator[Reading]:
+        match value:
+            case None:
+                yield {self.type: None, self.lower: 0, self.upper: 32}
+            case Syntax("#llvm.constant_range", [type_, lower, upper]):
+                yield {self.type: type_.text, self.lower: lower.integer, self.upper: upper.integer}
 
 
 class TypeAttr(Attribute[T]):

@@ -1,7 +1,7 @@
 """Binds a model's class to the definitions of one release."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -14,9 +14,10 @@ from formal.lang.instructions import Instruction, LowerOp
 from formal.lang.mistakes import is_users, model_mistakes, places_of
 from formal.lang.model import Model, Rule
 from formal.lang.op import INFERRED, Op
-from formal.lang.operands import Operand, Result
+from formal.lang.operands import Guard, Operand, Result
 from formal.lang.scope import Argument, Scope
 from formal.lang.sizes import size
+from formal.lang.types import Defined
 from formal.logic.space import Space
 from formal.logic.terms import Field, Like, Term, any_of, lift, variable
 
@@ -97,6 +98,11 @@ def _bind(
         meaning |= {key: lift(value) for key, value in replaced.items()}
     assumed = answers("assumes")
     mapped = next(reversed(answers("lowering")), None)
+    values = [a for a in arguments if isinstance(a, Operand | Result)]
+    guard = next((a.types for a in arguments if isinstance(a, Guard)), None)
+    # In a release where the map has only inline assembly, the op is meant to reach no intrinsic.
+    is_inline = isinstance(mapped, Instruction) and not mapped.is_intrinsic and (op.family or "").startswith("llvm")
+    family = None if is_inline else op.family
     model = Model(
         op=op,
         name=op.name,
@@ -110,14 +116,15 @@ def _bind(
         operands=tuple(a for a in arguments if isinstance(a, Operand)),
         results=tuple(a for a in arguments if isinstance(a, Result)),
         positions=positions,
-        rules=tuple(_rule(key, method, instance) for key, method in marked("rule").items()),
+        rules=(*_type_rules(op, values), *(_rule(key, method, instance) for key, method in marked("rule").items())),
         instruction=mapped if isinstance(mapped, Instruction) else None,
         refinement=None,
-        family=op.family,
-        tabled=op.family is not None,
+        family=family,
+        tabled=family is not None,
+        guard=guard,
         target=lift(next(reversed(answers("target")), None)),
         meaning=tuple(meaning.values()),
-        may_reject=any_of(answers("may_reject")),
+        may_reject=any_of([*answers("may_reject"), guard.present if guard else False]),
         sizes={key: getattr(instance, key) for key, member in members.items() if isinstance(member, size)},
         sample=op.sample,
         inferred=tuple(key for key, member in members.items() if _is_inferred(member)),
@@ -128,6 +135,14 @@ def _bind(
 
 def _is_inferred(member: object) -> bool:
     return inspect.isfunction(member) and getattr(member, "citation", None) is INFERRED
+
+
+def _type_rules(op: type[Op], values: Sequence[Operand[Any] | Result[Any]]) -> Iterator[Rule]:
+    for value in values:
+        if isinstance(value.types, Defined) and (term := value.types.is_legal) is not None:
+            if op.citation is None:
+                raise TypeError(f'{value.name} names its legal types, so the class needs a citation = PTX("…")')
+            yield Rule(f"{value.name}_type", f"{value.name} is {' or '.join(value.types.legal)}.", op.citation, term)
 
 
 def _rule(name: str, method: Any, instance: Op) -> Rule:

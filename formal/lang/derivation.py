@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 from formal.facts import AttributeDefinition, Entry, OpDefinition
 from formal.lang.attributes import BoolAttr, EnumAttr, FlagsAttr, IntArrayAttr, IntAttr, StructAttr, TypeAttr
-from formal.lang.model import Model
 from formal.lang.op import Op
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Argument, Scope
@@ -43,17 +42,12 @@ class MaybeConstant(Operand[Choice]):
     def __init__(self, types: Choice, integers: Sequence[str], immediate: bool, defined_as: str) -> None:
         constants = CONSTANTS[:1] if list(integers) == ["i1"] else CONSTANTS
         super().__init__(types, constants=constants, earlier_names=(defined_as,))
-        self.immediate, self._integers = immediate, integers
+        self.immediate = immediate
 
     def bind(self, scope: Scope, op: OpDefinition) -> Choice:
         view = super().bind(scope, op)
-        scope.require(implies(view.value.given, view.type.one_of(*self._integers)))
         scope.require(implies(view.value > 1, view.type != "i1"))
         return view
-
-
-def is_derived(model: Model) -> bool:
-    return not model.rules and model.instruction is None and model.refinement is None
 
 
 def derive(definition: OpDefinition, table: Sequence[Entry] = ()) -> type[Derived]:

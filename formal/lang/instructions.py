@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import TYPE_CHECKING, TypeAlias
 
 from formal.lang.types import OneOf, Types
 from formal.logic.terms import Config, Like, Term, Value, all_of, any_of, choose, lift, possible
@@ -14,10 +15,16 @@ from formal.logic.terms import Config, Like, Term, Value, all_of, any_of, choose
 if TYPE_CHECKING:
     from formal.lang.op import Op
 
+Operands: TypeAlias = tuple["Types | Term | Operands", ...]
+
 # The default for a table in a map. `lowering-total` proves that no legal configuration reaches it.
 UNDEFINED = "?"
 # Stands in an instruction's operands for a value that the lowering works out, such as an address.
 COMPUTED = lift("computed")
+# Stands there for a value that the instruction ignores, or a register of the lowering's own.
+UNUSED = lift("unused")
+# As in the ISA's syntax, braces enclose what may be left out.
+_OPTIONAL = re.compile(r"\{([^{}]*)\}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,13 +86,22 @@ def spelled(values: Config) -> str:
     return "".join([str(value) for value in values if value is not None])
 
 
+@lru_cache(4096)
+def spellings(name: str) -> tuple[str, ...]:
+    """The name with and without each of its optional parts, the shortest first."""
+    if (found := _OPTIONAL.search(name)) is None:
+        return (name,)
+    each = (spellings(name[: found.start()] + part + name[found.end() :]) for part in ("", found[1]))
+    return tuple(dict.fromkeys(chain(*each)))
+
+
 def joined(*parts: Like | Name) -> Name:
     """The parts with nothing between them: `joined("m", m, "n", n)`."""
     return Name(tuple(t for part in parts for t in (part.parts if isinstance(part, Name) else [lift(part)])))
 
 
 def dotted(start: Like | Name, *segments: Like | Name) -> Name:
-    """The segments with dots between them. An absent segment leaves no dot behind."""
+    """The segments with dots between them. An absent segment leaves no dot behind, and "{.x}" has its own."""
     parts: list[Term | Name] = []
     for segment in segments:
         if isinstance(segment, Name):
@@ -93,7 +109,8 @@ def dotted(start: Like | Name, *segments: Like | Name) -> Name:
         elif (term := lift(segment)).sort == "int":
             parts.append(joined(choose(term.given, "."), term))
         else:
-            parts.append(term.mapped({value: f".{value}" for value in possible(term) or () if value}))
+            words = [str(value) for value in possible(term) or () if value]
+            parts.append(term.mapped({word: word if word[0] == "{" else f".{word}" for word in words}))
     return joined(start, *parts)
 
 
@@ -102,42 +119,55 @@ def flag(condition: Term, word: str) -> Term:
     return choose(condition, word)
 
 
-def passed_as(value: Types, type_: str) -> Types:
+def passed_as(value: Types, type_: Like) -> Types:
     """An operand or a result that the lowering casts to or from the instruction's type."""
-    cast = OneOf(type_)
+    cast = OneOf()
     cast.name, cast.type = value.name, lift(type_)
     return cast
 
 
-def _check_operands(operands: object) -> None:
+def _flattened(operands: Operands) -> tuple[Types | Term, ...]:
     if not isinstance(operands, tuple | list):
         raise TypeError("a map's operands are a tuple; one operand alone is written (self.x,)")
     for operand in operands:
-        if not isinstance(operand, Types | Term):
+        if not isinstance(operand, Types | Term | tuple):
             hint = f": write lift({operand!r})" if isinstance(operand, int | str) else ""
             raise TypeError(f"a map's operands are the op's operands and terms, and one is {operand!r}{hint}")
+    return tuple(chain.from_iterable(_flattened(each) if isinstance(each, tuple) else [each] for each in operands))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Instruction:
-    """An intrinsic, or an instruction of the target.
+    """An intrinsic, or an instruction of the target. `one | other` says that the op may become either.
 
     `operands` are the op's own operands and immediates, in the instruction's order; an absent immediate
-    is left out. `assembly` is the opcode that an intrinsic must in turn become.
+    is left out. `assembly` is the opcode that it must in turn become, or several with "; " between them.
+    `attributes` are those of the call's result. The instruction is for the configurations that meet `when`.
     """
 
     name: Name
-    operands: tuple[Types | Term, ...]
+    operands: Operands = ()
     result: Types | None = None
     assembly: Name | None = None
+    when: Like = True
+    attributes: Name = field(default_factory=joined)
+    alternatives: tuple[Instruction, ...] = ()
 
     def __post_init__(self) -> None:
         for part, name in ("name", self.name), ("assembly", self.assembly or self.name):
             if not isinstance(name, Name):
                 raise TypeError(f"an Instruction's {part} is made with dotted(…) or joined(…), and this is {name!r}")
-        _check_operands(self.operands)
+        _flattened(self.operands)
+        all_of([self.when])
         if not isinstance(self.result, Types | None):
             raise TypeError(f"an Instruction's result is one of the op's results, and this is {self.result!r}")
+
+    def __or__(self, other: Instruction) -> Instruction:
+        return replace(self, alternatives=(*self.alternatives, other, *other.alternatives))
+
+    @cached_property
+    def arguments(self) -> tuple[Types | Term, ...]:
+        return _flattened(self.operands)
 
     @property
     def is_intrinsic(self) -> bool:
@@ -154,7 +184,7 @@ class LowerOp:
 
     op: type[Op] | Mapping[type[Op], Term]
     fields: Mapping[str, Like]
-    operands: tuple[Types | Term, ...]
+    operands: Operands
 
     def __post_init__(self) -> None:
         for op, when in self.conditions.items():
@@ -163,7 +193,7 @@ class LowerOp:
             all_of([when])
         if not isinstance(self.fields, Mapping):
             raise TypeError(f"a LowerOp's fields are a dictionary from names to terms, and this is {self.fields!r}")
-        _check_operands(self.operands)
+        _flattened(self.operands)
 
     @property
     def conditions(self) -> Mapping[type[Op], Term]:

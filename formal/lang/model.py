@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from formal.facts import OpDefinition, Target
 from formal.lang.attributes import Attribute
-from formal.lang.instructions import Instruction, LowerOp, spelled
+from formal.lang.instructions import UNUSED, Instruction, LowerOp, spelled, spellings
 from formal.lang.op import Citation, Op
 from formal.lang.operands import Operand, Result
 from formal.lang.scope import Argument
@@ -20,8 +20,10 @@ from formal.lang.targets import targets_in
 from formal.lang.types import Types
 from formal.logic.evaluate import evaluator, failing_bits, predicate
 from formal.logic.space import Space
-from formal.logic.terms import Config, Term, Value, all_of, choose, fields_of, lift, walk
+from formal.logic.terms import Config, Term, Value, all_of, any_of, choose, fields_of, lift, walk
 from formal.logic.where import parse_where
+
+_NUMBERS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +56,17 @@ class Expected(NamedTuple):
 
     def has_operands(self, operands: tuple[str, ...]) -> bool:
         """A flag is printed as `true` or as `1`, by the type of its parameter."""
-        return operands == self.operands or [*map(_as_number, operands)] == [*map(_as_number, self.operands)]
+        return operands == self.operands or (
+            len(operands) == len(self.operands)
+            and all(
+                own == UNUSED.data or _NUMBERS.get(own, own) == _NUMBERS.get(seen, seen)
+                for own, seen in zip(self.operands, operands, strict=True)
+            )
+        )
 
-
-def _as_number(operand: str) -> str:
-    return {"true": "1", "false": "0"}.get(operand, operand)
+    @property
+    def is_intrinsic(self) -> bool:
+        return self.instruction.startswith("llvm.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +97,7 @@ class Model:
     # What the model leaves out of its space on purpose: each reason, with what it takes for granted.
     assumptions: tuple[tuple[str, Term], ...] = ()
     sample: int | None = None
+    guard: Types | None = None
     # The methods that only repeat what a toolchain was seen to do.
     inferred: tuple[str, ...] = ()
     # `file:line` of the members that a user's file declares; under `@lowering` and the like, of the marked method.
@@ -112,9 +121,9 @@ class Model:
         """Each rule or marked method, with each field that it reads and each constant that it compares it with."""
         terms = [*((rule.name, rule.term) for rule in self.rules), ("@target", self.target)]
         terms += [("@may_reject", self.may_reject), *(("@assumes", term) for term in self.space.constraints)]
-        if self.instruction:
-            immediates = [operand for operand in self.instruction.operands if isinstance(operand, Term)]
-            terms += [("@lowering", part) for part in (*self.instruction.name.parts, *immediates)]
+        for form in self.forms:
+            immediates = [operand for operand in form.arguments if isinstance(operand, Term)]
+            terms += [("@lowering", part) for part in (*form.name.parts, *immediates, lift(form.when))]
         for member, node in ((member, node) for member, term in terms for node in walk(term)):
             rows = node.data if node.op in ("among", "lookup") else ()
             if node.op == "=" and node.args[1].op == "const":
@@ -158,24 +167,51 @@ class Model:
         return next(iter(self.targets(config)), None)
 
     @cached_property
-    def expected(self) -> Callable[[Config], Expected]:
-        instruction = self.instruction
-        if instruction is None:
-            return lambda config: Expected("", (), "")
-        name, assembly = instruction.name.parts, instruction.assembly.parts if instruction.assembly else ()
-        seen = (_seen_as(operand, instruction.is_intrinsic) for operand in instruction.operands)
-        evaluate = evaluator(self.space.fields, [*chain(name, assembly, *seen)])
-        middle, end = len(name), len(name) + len(assembly)
+    def forms(self) -> tuple[Instruction, ...]:
+        """Each instruction that the map names."""
+        return (self.instruction, *self.instruction.alternatives) if self.instruction else ()
 
-        def expected(config: Config) -> Expected:
+    def emits(self, instruction: str) -> Term:
+        """True where the map names the instruction."""
+        return any_of(form.name.equals(instruction) & form.when for form in self.forms)
+
+    @cached_property
+    def lowerings(self) -> Callable[[Config], list[Expected]]:
+        """All that a configuration may become, the usual first. Unless the map says how, an intrinsic may be inlined."""
+        forms = list(self.forms)
+        if all(form.is_intrinsic for form in forms):
+            forms += [Instruction(form.assembly, form.operands, when=form.when) for form in forms if form.assembly]
+        each = [self._expecting(form) for form in forms]
+        is_guarded = predicate(self.space.fields, self.guard.present if self.guard else lift(False))
+
+        def lowerings(config: Config) -> list[Expected]:
+            found = [expected for expecting in each if (expected := expecting(config))]
+            return sorted(found, key=lambda expected: expected.is_intrinsic) if is_guarded(config) else found
+
+        return lowerings
+
+    def expected(self, config: Config) -> Expected:
+        return next(iter(self.lowerings(config)), Expected("", (), ""))
+
+    def _expecting(self, form: Instruction) -> Callable[[Config], Expected | None]:
+        name, assembly = form.name.parts, form.assembly.parts if form.assembly else ()
+        seen = (_seen_as(operand, form.is_intrinsic) for operand in (*form.arguments, *filter(None, [self.guard])))
+        evaluate = evaluator(self.space.fields, [*chain(name, assembly, form.attributes.parts, *seen)])
+        applies = predicate(self.space.fields, lift(form.when))
+        first, second, third = accumulate(map(len, (name, assembly, form.attributes.parts)))
+
+        def expecting(config: Config) -> Expected | None:
+            if not applies(config):
+                return None
             values = evaluate(config)
-            operands = tuple([str(value) for value in values[end:] if value is not None])
-            return Expected(spelled(values[:middle]), operands, spelled(values[middle:end]))
+            operands = [str(value) for value in values[third:] if value is not None]
+            operands += filter(None, [spelled(values[second:third])])
+            return Expected(spelled(values[:first]), tuple(operands), spelled(values[first:second]))
 
-        return expected
+        return expecting
 
     def lowers_to(self, config: Config) -> str:
-        return spelled(self._lower_op(config)) or self.expected(config).instruction
+        return spelled(self._lower_op(config)) or spellings(self.expected(config).instruction)[0]
 
     @cached_property
     def _lower_op(self) -> Callable[[Config], Config]:

@@ -36,6 +36,11 @@ def PTX(section: str) -> Citation:
 INFERRED = Citation("inferred from a toolchain", "not a specification")
 
 
+def DESCRIPTION(op: str) -> Citation:
+    """For what the op's own description promises, and the ISA does not decide."""
+    return Citation("MLIR's description", op)
+
+
 class Op:
     """A model of one op: its arguments as class attributes, and its rules and map as marked methods."""
 
@@ -49,6 +54,8 @@ class Op:
     needs: ClassVar[tuple[str, ...]] = ()
     # How many legal configurations to sample, for an op whose variants differ little. The search shrinks to match.
     sample: ClassVar[int | None] = None
+    # Where the types are stated that its operands and results name as legal.
+    citation: ClassVar[Citation | None] = None
     # For the citation of an inherited rule: where the same is stated of this op.
     citations: ClassVar[Mapping[Citation, Citation]] = {}
 
@@ -69,7 +76,7 @@ class Op:
             if isinstance(member, type) and issubclass(member, Argument):
                 raise TypeError(f"{key} lacks its parentheses: write {member.__name__}(…)")
             if isinstance(member, Argument) and not isinstance(types := vars(member).get("types", OneOf()), Types):
-                raise TypeError(f'{key} takes types such as OneOf("i32"), and is given {types!r}')
+                raise TypeError(f'{key} takes types such as "i32" or Several("i32"), and is given {types!r}')
 
     @classmethod
     def key(cls) -> str:

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from formal.facts import ValueDefinition
 from formal.ir.mlir_syntax import Syntax
 from formal.ir.signature import OVERLOADED
 from formal.lang.scope import Reader, Reading, Scope
-from formal.logic.terms import Term, implies, lift
+from formal.logic.terms import Like, Term, choose, implies, lift
 
 # Well past the 255 registers that a thread has.
 MOST_VALUES = 300
@@ -17,6 +18,8 @@ class Types(ABC):
     """The types of the values that one operand or result stands for."""
 
     name = ""
+    # Whether the release has the operand or the result.
+    defined = True
     # For an operand: the constant that it is, if it is one.
     value: Term = lift(None)
 
@@ -39,6 +42,10 @@ class Types(ABC):
     def present(self) -> Term:
         """True where there is at least one value."""
         return lift(True)
+
+    def or_else(self, default: Like) -> tuple["Types", Term]:
+        """For a map: the operand, or the constant that stands in for it where it is left out."""
+        return self, choose(~self.present, default)
 
     def prefixes(self, types: tuple[str, ...]) -> Iterator[tuple[int, Term]]:
         """Each length of a start of `types` that these values could fill, and when they do."""
@@ -71,6 +78,31 @@ class OneOf(Types):
         yield 0, ~self.present
         if types:
             yield 1, self.present if types[0] == OVERLOADED else self.type == types[0]
+
+
+class Defined(OneOf):
+    """One value, of any type that the op's definition lets through. Only the `legal` ones are, if any are named."""
+
+    def __init__(self, *legal: str) -> None:
+        super().__init__()
+        self.legal = legal
+
+    def follow(self, definition: ValueDefinition | None) -> None:
+        if definition is None:
+            self._types = (None,)
+            return
+        named = [text for text in self.legal if definition.open or text in definition.types]
+        self._types = tuple(dict.fromkeys([*[None] * (definition.arity != "one"), *named, *definition.types]))
+
+    def admits(self, type_: str) -> bool:
+        """Whether the release's definition has the type."""
+        return type_ in self._types
+
+    @property
+    def is_legal(self) -> Term | None:
+        """None if the definition lets nothing else through."""
+        others = [text for text in self._types if text and text not in self.legal]
+        return ~self.type.one_of(*others) if self.legal and others else None
 
 
 class Several(Types):

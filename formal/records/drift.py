@@ -20,7 +20,7 @@ from formal.lang.model import Model
 from formal.lang.op import Op
 from formal.lang.operands import Operand, Result
 from formal.lang.signatures import show_signature
-from formal.lang.types import OneOf, Several, Types
+from formal.lang.types import Defined, OneOf, Several, Types
 from formal.logic.solver import Solver
 from formal.logic.terms import Term, Value, all_of, any_of, lift, possible, variable
 from formal.records.record import shipped_record, shipped_releases, shipped_with
@@ -156,8 +156,9 @@ def bind_known(op: type[Op], dialects: Dialects) -> Model | None:
     if not _can_write(former, whole):
         return None
     known = bound(_known_definition(former, whole), renamed=renamed)
-    values = zip((*former.operands, *former.results), (*known.operands, *known.results), strict=True)
+    values = list(zip((*former.operands, *former.results), (*known.operands, *known.results), strict=True))
     limits = [_still_writable(old.definition, new.definition, new.types) for old, new in values]
+    limits += [_known_types(old.types, new.types) for old, new in values]
     known = dataclasses.replace(known, space=known.space.within(all_of(limits)))
     return None if Solver().find(known.legal) is None and Solver().find(former.legal) is not None else known
 
@@ -309,6 +310,11 @@ def _type_of(types: Types) -> Term | None:
     return types.type if isinstance(types, OneOf) else types.element if type(types) is Several else None
 
 
+def _named_types(types: Types) -> Sequence[Value]:
+    term = _type_of(types)
+    return types.legal if isinstance(types, Defined) else () if term is None else possible(term) or ()
+
+
 def _still_writable(old: ValueDefinition | None, new: ValueDefinition | None, types: Types) -> Term:
     """False where the model would give an operand or a result what it no longer takes."""
     if old is None or new is None:
@@ -320,6 +326,13 @@ def _still_writable(old: ValueDefinition | None, new: ValueDefinition | None, ty
         lost, term = [text for text in old.types if text not in new.types], _type_of(types)
         limits.append(lift(len(lost) < len(old.types)) if term is None else ~(types.present & term.one_of(*lost)))
     return all_of(limits)
+
+
+def _known_types(old: Types, new: Types) -> Term:
+    """False for a type that the definition has gained, and that the model has never heard of."""
+    if isinstance(old, Defined) and isinstance(new, Defined) and (old.legal or possible(old.type) != (None,)):
+        return new.type.one_of(*possible(old.type) or (), *old.legal)
+    return lift(True)
 
 
 def _unknown(derived: Model, known: Model, before: OpDefinition | None) -> Iterator[Term]:
@@ -349,7 +362,7 @@ def _unknown(derived: Model, known: Model, before: OpDefinition | None) -> Itera
         for value in values:
             assert value.definition is not None
             live, types = value.definition, value.types
-            mine = [_type_of(each.types) for each in own if each.definition == live]
+            mine = [each.types for each in own if each.definition == live]
             if not isinstance(old := shipped.get((noun, live.name)), ValueDefinition):
                 yield types.present & (not mine)
                 continue
@@ -357,5 +370,5 @@ def _unknown(derived: Model, known: Model, before: OpDefinition | None) -> Itera
                 yield ~types.present & (old.arity == "one")
                 yield types.count > 1 if isinstance(types, Several) else lift(False)
             if _are_comparable(old, live) and (term := _type_of(types)) is not None:
-                listed = {text for each in mine if each is not None for text in possible(each) or ()}
+                listed = {text for each in mine for text in _named_types(each)}
                 yield types.present & term.one_of(*(t for t in live.types if t not in (*old.types, *listed)))

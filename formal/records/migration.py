@@ -8,6 +8,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from formal.facts import Observations, OpDefinition
+from formal.ir.llvm_ir import SCAFFOLDING
 from formal.lang.model import Model
 from formal.lang.reader import read_argument
 from formal.logic.listing import Listing
@@ -58,6 +59,20 @@ def recounted(now: Observations, stored: Observations, model: Model) -> Observat
     legal = Listing(model.space, model.legal, widest=0).head(len(now.probes), _STEPS)
     is_whole = legal is not None and {probe.config for probe in now.probes}.issuperset(legal)
     return now if is_whole else replace(now, evidence="sampled")
+
+
+def without_misread_calls(observed: Observations) -> Observations:
+    """Formats 1 and 2 name an inline block by its last statement, which may be a label or a move."""
+    names = {probe.trace.instruction for probe in observed.probes if probe.trace}
+    if not (misread := set(filter(SCAFFOLDING.fullmatch, names))):
+        return observed
+    probes = (
+        replace(p, trace=replace(p.trace, instruction="", operands=None))
+        if p.trace and p.trace.instruction in misread
+        else p
+        for p in observed.probes
+    )
+    return replace(observed, probes=tuple(probes))
 
 
 class _Restatement:

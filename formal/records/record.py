@@ -24,7 +24,7 @@ from formal.lang.binding import dialect_of
 from formal.lang.model import Model
 from formal.logic.terms import Config
 from formal.records import format_1
-from formal.records.migration import migrated, recounted
+from formal.records.migration import migrated, recounted, without_misread_calls
 from formal.records.schema import FORMAT, Columns, Manifest, RecordedFinding
 from formal.records.source import Source
 from formal.toolchain.tools import Once
@@ -200,7 +200,7 @@ class Record(Source):
         stored = self._read(f"ops/{key}", format_1.Observed) if self._format == 1 else self._read(f"ops/{key}", Columns)
         with self._reading(f"ops/{key}"):
             check_observations(observed := stored.observations())
-        return observed
+        return without_misread_calls(observed) if self._format < 3 else observed
 
     @cached_property
     def findings(self) -> list[RecordedFinding]:

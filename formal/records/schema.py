@@ -5,7 +5,7 @@ from msgspec.structs import astuple, replace
 
 from formal.facts import Evidence, Kind, Observations, Probe, Value
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Manifest(Struct):

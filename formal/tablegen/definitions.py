@@ -105,7 +105,12 @@ def _op(records: Records, constraints: TypeConstraints, op: Record, full_name: s
         ]
 
     inputs = arguments("arguments")
-    traits = tuple(_traits(records, op["traits"]))
+    traits = list(_traits(records, op["traits"]))
+    names = tuple(trait["trait"].removesuffix("::Trait") for trait in traits if trait.get("trait"))
+    effects = [trait["effects"] for trait in traits if is_a(trait, "SideEffectsTraitBase")]
+    decorators = (
+        records[reference].get("decorators") for reference, _ in op["arguments"]["args"] + op["results"]["args"]
+    )
     builder = op.get("llvmBuilder") or ""
     intrinsics = set(re.findall(r"Intrinsic::([a-z0-9]+_\w+)", builder))
     from_attributes = re.search(r"\{([\d, ]+)\},\s*\{StringLiteral", builder)
@@ -114,23 +119,24 @@ def _op(records: Records, constraints: TypeConstraints, op: Record, full_name: s
         attributes=tuple(_attribute(records, r, name) for r, name in inputs if not is_a(r, "TypeConstraint")),
         operands=tuple(_value(constraints, r, name) for r, name in inputs if is_a(r, "TypeConstraint")),
         results=tuple(_value(constraints, r, name) for r, name in arguments("results")),
-        traits=traits,
-        segments="operandSegmentSizes" if "AttrSizedOperandSegments" in traits else "",
+        traits=names,
+        segments="operandSegmentSizes" if "AttrSizedOperandSegments" in names else "",
         properties=bool(records[op["opDialect"]].get("usePropertiesForAttributes", True)),
         location=op.get("!locs", [""])[0].replace("<stdin>", records.file),
         intrinsic=intrinsics.pop() if len(intrinsics) == 1 else "",
         attribute_parameters=tuple(map(int, from_attributes[1].split(","))) if from_attributes else (),
         custom_syntax=bool(op["assemblyFormat"] or op["hasCustomAssemblyFormat"]),
         nested=bool(op["regions"]["args"] or op["successors"]["args"]),
+        pure=bool(effects) and not any(effects) and not any(decorators),
     )
 
 
-def _traits(records: Records, references: list[Record]) -> Iterator[str]:
+def _traits(records: Records, references: list[Record]) -> Iterator[Record]:
     for trait in map(records.__getitem__, references):
         if is_a(trait, "TraitList"):
             yield from _traits(records, trait["traits"])
-        elif name := trait.get("trait"):
-            yield name.removesuffix("::Trait")
+        else:
+            yield trait
 
 
 def _value(constraints: TypeConstraints, record: Record, name: str) -> ValueDefinition:

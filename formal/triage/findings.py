@@ -74,6 +74,8 @@ def _where(group: Group, seen: Behaviour) -> str:
     others = [probe for probe in seen.by_broken_rules[bits] if probe.config not in inside]
     if bits:
         others = [p for p in others if p.message not in seen.refusals_of_legal and not _may_be_refused(model, p)]
+    elif fault.path:
+        others = [probe for probe in others if any(trace.path == fault.path for trace in probe.paths)]
     elif fault.trial:
         others = [probe for probe in others if probe.trials]
     elif fault.failure and fault.failure.stage == "print":

@@ -82,7 +82,7 @@ def _without_duplicates(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple
 
     def place(fault: Fault) -> object:
         own = fault.probe and fault.probe.trace and fault.probe.trace.target
-        return fault.probe and (fault.probe.config, None if fault.target == own else fault.target)
+        return fault.probe and (fault.probe.config, fault.path, None if fault.target == own else fault.target)
 
     judged = [f for theorem, found in faults.items() if theorem != no_regression.NAME for f in found if f.probe]
     shown = [f for f in judged if not (f.failure and f.failure.stage == "print")]

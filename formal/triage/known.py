@@ -130,6 +130,8 @@ class Comparison:
         """Whether the record got as far with the configuration, with no other fault in the way."""
         if fault.trial:
             return any(trial.target == fault.trial.target and trial.selection for trial in before.trials)
+        if fault.path:
+            return any(trace.path == fault.path for trace in before.paths)
         stage = fault.failure.stage if fault.failure else "verify" if fault.rules else "translate"
         if before.refusal:
             is_masked = before.verdict == "crashed" or (before.config, None) in self._faults
@@ -173,6 +175,10 @@ def inherited(model: Model, records: Sequence[Record]) -> frozenset[str]:
 
 def _same_results(before: Probe, now: Probe, fault: Fault) -> bool:
     """A quick test, which spares a build that is like its reference a second judging."""
+    if fault.path:
+        return any(
+            _same_results(Probe(now.config, "accepted", None, t), now, replace(fault, probe=None)) for t in before.paths
+        )
     if fault.trial or (fault.failure and fault.failure.stage == "print"):
         return fault.trial in before.trials if fault.trial else before.round_trip == now.round_trip
     ends = [
@@ -192,6 +198,8 @@ def _was_refused(before: Probe, fault: Fault) -> bool:
 
 def _is_same(their_theorem: str, theirs: Fault, theorem: str, fault: Fault) -> bool:
     """Diagnostics get reworded, and an assertion stops a fault earlier. Of a missing check, only a crash is worse."""
+    if theirs.path != fault.path:
+        return False
     if fault.failure and fault.failure.assertion:
         return True
     if fault.rules or theirs.rules:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from formal.lang import Reader, Reading, Scope, Syntax, Term, Types, lift
+from formal.lang import *
 
 ELEMENTS = ("f16", "f32", "i32", "si8", "ui8", "f64")
 

@@ -1,21 +1,6 @@
 """The `gpu.subgroup_mma_*` ops that work on each register of a `wmma` fragment alone."""
 
-from formal.lang import (
-    UNDEFINED,
-    Instruction,
-    Like,
-    OneOf,
-    Operand,
-    Result,
-    Term,
-    all_of,
-    assumes,
-    choose,
-    joined,
-    lowering,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.gpu.matrix import ELEMENTS
 from formal.models.gpu.rules import CONVERSIONS, ConstantRules, ElementwiseRules
 from formal.models.gpu.to_nvvm import Fragment, ToNvvm

@@ -1,21 +1,6 @@
 """The `gpu.subgroup_mma_*` ops that become `wmma` instructions."""
 
-from formal.lang import (
-    COMPUTED,
-    PTX,
-    BoolAttr,
-    IntAttr,
-    Like,
-    LowerOp,
-    Operand,
-    Result,
-    Term,
-    among,
-    assumes,
-    choose,
-    lowering,
-    rule,
-)
+from formal.lang import *
 from formal.models.gpu.rules import ComputeRules
 from formal.models.gpu.to_nvvm import MATRICES, Fragment, ToNvvm
 from formal.models.nvvm.fragments import register_for

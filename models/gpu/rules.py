@@ -1,18 +1,6 @@
 """The rules of the `gpu.subgroup_mma_*` ops that hold whatever they are lowered to."""
 
-from formal.lang import (
-    BoolAttr,
-    Citation,
-    EnumAttr,
-    OneOf,
-    Op,
-    Operand,
-    Result,
-    Term,
-    choose,
-    implies,
-    rule,
-)
+from formal.lang import *
 from formal.models.gpu.matrix import Matrices
 
 INTEGER_OPERATIONS = ("addi", "subi", "muli", "divs", "divu", "negates")

@@ -1,21 +1,6 @@
 """The arithmetic on `!gpu.mma_matrix`, lowered to SPV_KHR_cooperative_matrix."""
 
-from formal.lang import (
-    Like,
-    LowerOp,
-    OneOf,
-    Op,
-    Operand,
-    Result,
-    Term,
-    all_of,
-    assumes,
-    flag,
-    implies,
-    lowering,
-    meaning,
-    rule,
-)
+from formal.lang import *
 from formal.models.cases import is_case
 from formal.models.gpu.matrix import ELEMENTS
 from formal.models.gpu.rules import CONVERSIONS, DIALECT, ComputeRules, ConstantRules, ElementwiseRules

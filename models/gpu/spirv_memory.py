@@ -2,23 +2,7 @@
 
 from typing import NamedTuple
 
-from formal.lang import (
-    COMPUTED,
-    BoolAttr,
-    Citation,
-    IntAttr,
-    Like,
-    LowerOp,
-    OneOf,
-    Operand,
-    Result,
-    Several,
-    Term,
-    choose,
-    lowering,
-    may_reject,
-    rule,
-)
+from formal.lang import *
 from formal.models.gpu.to_spirv import Cooperative, ToSpirv
 from formal.models.spirv.citations import KHR
 from formal.models.spirv.memory import Load, Store

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import UNDEFINED, Op, Scope, Term, among, lookup
+from formal.lang import *
 from formal.models.gpu.matrix import Matrices
 from formal.models.nvvm.wmma import FRAGMENTS
 

@@ -1,6 +1,6 @@
 """What the lowerings to SPIR-V share: the KHR cooperative matrix that a matrix becomes."""
 
-from formal.lang import Like, Op, Term, lift
+from formal.lang import *
 from formal.models.gpu.matrix import Matrices
 from formal.models.spirv.matrix import LARGEST_DIMENSION
 from formal.models.spirv.multiply import MulAdd

@@ -1,23 +1,6 @@
 """`nvgpu.ldmatrix`: `ldmatrix` from a memref into a vector."""
 
-from formal.lang import (
-    COMPUTED,
-    PTX,
-    BoolAttr,
-    Citation,
-    IntAttr,
-    LowerOp,
-    Operand,
-    Result,
-    Term,
-    Vector,
-    assumes,
-    choose,
-    implies,
-    lowering,
-    may_reject,
-    rule,
-)
+from formal.lang import *
 from formal.models.nvvm.matrix_moves import LdMatrix
 from formal.models.nvvm.memref import Indexed, MemRef
 

@@ -2,31 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    UNDEFINED,
-    BoolAttr,
-    Citation,
-    IntArrayAttr,
-    Like,
-    LowerOp,
-    Op,
-    Operand,
-    Result,
-    Size,
-    Term,
-    Vector,
-    all_of,
-    among,
-    assumes,
-    choose,
-    derive,
-    implies,
-    lowering,
-    meaning,
-    rule,
-    size,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import WARP, bits_of, kind_of, register_for, registers
 from formal.models.nvvm.mma import ACCUMULATES_IN, SHAPES, MmaSync
 from formal.models.nvvm.warp_mma import FRAGMENTS

@@ -1,23 +1,6 @@
 """`nvgpu.mma.sp.sync`: the sparse warp-level `mma.sp` on vectors."""
 
-from formal.lang import (
-    Citation,
-    Instruction,
-    IntAttr,
-    OneOf,
-    Operand,
-    Size,
-    Term,
-    among,
-    dotted,
-    flag,
-    implies,
-    lift,
-    lowering,
-    rule,
-    size,
-    target,
-)
+from formal.lang import *
 from formal.models.nvgpu.mma import DIALECT, VectorMma
 from formal.models.nvvm.fragments import registers, shape_name
 from formal.models.nvvm.mma_sparse import (

@@ -2,23 +2,7 @@
 
 from typing import ClassVar
 
-from formal.lang import (
-    BoolAttr,
-    EnumAttr,
-    Instruction,
-    OneOf,
-    Operand,
-    Result,
-    Term,
-    dotted,
-    first,
-    flag,
-    implies,
-    lowering,
-    rule,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.convert_modifiers import CVT, STOCHASTIC, PositiveZero, Saturating
 from formal.models.nvvm.convert_packed import BF16X2
 from formal.models.nvvm.fragments import F16X2

@@ -1,6 +1,6 @@
 """The modifiers that several forms of `cvt` share."""
 
-from formal.lang import PTX, Attribute, EnumAttr, Like, Op, Reader, Scope, Term, choose, either, flag, lift, rule, sm
+from formal.lang import *
 from formal.models.cases import is_case
 
 CVT = PTX("cvt")

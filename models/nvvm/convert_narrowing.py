@@ -1,25 +1,6 @@
 """`cvt` to packed 8-bit, 6-bit and 4-bit floats."""
 
-from formal.lang import (
-    BoolAttr,
-    EnumAttr,
-    Instruction,
-    Like,
-    OneOf,
-    Operand,
-    Result,
-    Term,
-    Types,
-    choose,
-    dotted,
-    flag,
-    implies,
-    joined,
-    lowering,
-    passed_as,
-    rule,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.convert_modifiers import CVT, STOCHASTIC, PositiveZero, Saturating
 from formal.models.nvvm.convert_packed import BF16X2, BYTES, FOUR_BYTES, FP4, FP6, FP8, SCALE, PackedConversion
 from formal.models.nvvm.formats import FormatAttr

@@ -2,18 +2,7 @@
 
 from typing import ClassVar
 
-from formal.lang import (
-    Like,
-    Name,
-    Op,
-    Term,
-    choose,
-    either,
-    joined,
-    rule,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.convert_modifiers import CVT
 from formal.models.nvvm.formats import FormatAttr
 from formal.models.nvvm.targets import BLACKWELL

@@ -1,23 +1,6 @@
 """`cvt` from f32 to tf32."""
 
-from formal.lang import (
-    PTX,
-    BoolAttr,
-    EnumAttr,
-    Instruction,
-    OneOf,
-    Operand,
-    Result,
-    Term,
-    dotted,
-    first,
-    flag,
-    implies,
-    lowering,
-    rule,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.convert_modifiers import Saturating
 
 

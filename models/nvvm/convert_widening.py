@@ -1,22 +1,6 @@
 """`cvt` from packed 8-bit, 6-bit and 4-bit floats."""
 
-from formal.lang import (
-    BoolAttr,
-    EnumAttr,
-    Instruction,
-    OneOf,
-    Operand,
-    Result,
-    Term,
-    choose,
-    dotted,
-    flag,
-    implies,
-    lowering,
-    passed_as,
-    rule,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.convert_modifiers import CVT, Saturating
 from formal.models.nvvm.convert_packed import BF16X2, BYTES, FP4, FP6, FP8, SCALE, PackedConversion
 from formal.models.nvvm.formats import FormatAttr

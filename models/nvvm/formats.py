@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from formal.lang import UNDEFINED, Attribute, Reader, Reading, Scope, Syntax, Term, lift
+from formal.lang import *
 
 # MLIR's type: PTX's.
 FORMATS = {

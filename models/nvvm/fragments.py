@@ -3,21 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from formal.lang import (
-    Like,
-    Name,
-    Reader,
-    Reading,
-    Scope,
-    Size,
-    Struct,
-    Syntax,
-    Term,
-    Types,
-    derive,
-    implies,
-    joined,
-)
+from formal.lang import *
 
 WARP = 32
 WARPGROUP = 4 * WARP

@@ -2,38 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    EnumAttr,
-    Instruction,
-    IntAttr,
-    Like,
-    Name,
-    OneOf,
-    Op,
-    Operand,
-    Result,
-    Several,
-    Size,
-    StructAttr,
-    Term,
-    among,
-    choose,
-    derive,
-    dotted,
-    either,
-    first,
-    flag,
-    implies,
-    joined,
-    lift,
-    lowering,
-    may_reject,
-    rule,
-    size,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import F16X2, Loaded
 from formal.models.nvvm.pointers import ANY_POINTER, GENERIC, SHARED, STATE_SPACES
 from formal.models.nvvm.targets import BLACKWELL, blackwell_families

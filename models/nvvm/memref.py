@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from formal.lang import Citation, Op, Operand, Reader, Reading, Scope, Several, Syntax, Term, Types, rule
+from formal.lang import *
 from formal.models.nvvm.pointers import GENERIC, GLOBAL, SHARED
 
 POINTERS = {None: GENERIC, "1": GLOBAL, "3": SHARED}

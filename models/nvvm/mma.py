@@ -2,26 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    UNDEFINED,
-    EnumAttr,
-    Instruction,
-    Like,
-    Term,
-    among,
-    choose,
-    dotted,
-    first,
-    flag,
-    implies,
-    lookup,
-    lowering,
-    meaning,
-    rule,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import WARP, kind_of, pairs
 from formal.models.nvvm.warp_mma import WarpMma
 

@@ -2,29 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    UNDEFINED,
-    EnumAttr,
-    Instruction,
-    Like,
-    OneOf,
-    Operand,
-    Scope,
-    Several,
-    Term,
-    Types,
-    among,
-    choose,
-    dotted,
-    either,
-    first,
-    implies,
-    lowering,
-    rule,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import COUNTS, NARROW_FLOATS, PLAIN_REGISTERS, pairs
 from formal.models.nvvm.mma_sparse import SPARSE, SparseMma
 from formal.models.nvvm.targets import SM_120_FAMILY

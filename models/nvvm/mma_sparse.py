@@ -2,28 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    BoolAttr,
-    EnumAttr,
-    Instruction,
-    Like,
-    OneOf,
-    Operand,
-    Term,
-    among,
-    choose,
-    dotted,
-    first,
-    flag,
-    implies,
-    lookup,
-    lowering,
-    meaning,
-    rule,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import NARROW_FLOATS, kind_of, pairs
 from formal.models.nvvm.targets import SM_120_FAMILY
 from formal.models.nvvm.warp_mma import FRAGMENTS, WideMma

@@ -1,5 +1,6 @@
 """LLVM's pointer types for PTX's state spaces."""
 
-GENERIC, GLOBAL, SHARED, LOCAL = "!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<5>"
-ANY_POINTER = (SHARED, GENERIC, GLOBAL, LOCAL)
+GENERIC, GLOBAL, SHARED, CONSTANT = "!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<4>"
+LOCAL, TENSOR, CLUSTER = "!llvm.ptr<5>", "!llvm.ptr<6>", "!llvm.ptr<7>"
+ANY_POINTER = (SHARED, GENERIC, GLOBAL, LOCAL, CONSTANT, TENSOR, CLUSTER, "!llvm.ptr<8>")
 STATE_SPACES = {GLOBAL: "global", SHARED: "shared"}

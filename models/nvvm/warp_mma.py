@@ -3,26 +3,7 @@
 from functools import cached_property
 from typing import ClassVar
 
-from formal.lang import (
-    PTX,
-    UNDEFINED,
-    EnumAttr,
-    Like,
-    Name,
-    Op,
-    Operand,
-    Result,
-    Several,
-    Size,
-    Struct,
-    StructAttr,
-    Term,
-    choose,
-    lift,
-    meaning,
-    rule,
-    size,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import (
     ANY_REGISTER,
     COUNTS,

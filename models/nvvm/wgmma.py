@@ -2,32 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    EnumAttr,
-    Instruction,
-    Like,
-    OneOf,
-    Op,
-    Operand,
-    Result,
-    Size,
-    Struct,
-    StructAttr,
-    Term,
-    among,
-    choose,
-    dotted,
-    flag,
-    implies,
-    lowering,
-    may_reject,
-    meaning,
-    rule,
-    size,
-    sm,
-    target,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import F16X2, WARPGROUP, kind_of, pairs, registers, shape_name
 
 # Kind of multiplicand: k, and the types of the accumulator.

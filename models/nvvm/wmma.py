@@ -1,6 +1,6 @@
 """What the `wmma` instructions share: matrices whose spread over a warp's registers is opaque."""
 
-from formal.lang import PTX, IntAttr, Like, Name, Op, Size, Term, choose, dotted, flag, lift, sm, target
+from formal.lang import *
 from formal.models.nvvm.fragments import pairs, registers, shape_name
 
 _K16 = ((16, 16, 16), (8, 32, 16), (32, 8, 16))

@@ -2,30 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    UNDEFINED,
-    EnumAttr,
-    Instruction,
-    Like,
-    OneOf,
-    Operand,
-    Result,
-    Several,
-    Size,
-    Term,
-    Types,
-    among,
-    choose,
-    dotted,
-    implies,
-    lift,
-    lookup,
-    lowering,
-    may_reject,
-    rule,
-    size,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import COUNTS, PLAIN_REGISTERS, Loaded, register_for, shape_name
 from formal.models.nvvm.pointers import ANY_POINTER, LOCAL, STATE_SPACES
 from formal.models.nvvm.wmma import FRAGMENTS, LAYOUT, SUB_BYTE, Wmma, fragment_registers

@@ -2,28 +2,7 @@
 
 from functools import cached_property
 
-from formal.lang import (
-    PTX,
-    UNDEFINED,
-    EnumAttr,
-    Instruction,
-    Like,
-    Operand,
-    Result,
-    Size,
-    Struct,
-    Term,
-    all_of,
-    among,
-    choose,
-    dotted,
-    implies,
-    lookup,
-    lowering,
-    meaning,
-    rule,
-    size,
-)
+from formal.lang import *
 from formal.models.nvvm.fragments import COUNTS, F16X2, PLAIN_REGISTERS, TwoRuns, register_for, shape_name
 from formal.models.nvvm.wmma import ACCUMULATES_IN, LAYOUT, SHAPES, SUB_BYTE, Wmma, fragment_registers
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from formal.lang import Citation, Instruction, OneOf, Operand, Result, Term, implies, lowering, may_reject, rule
+from formal.lang import *
 from formal.models.spirv.citations import CORE, KHR, NV
 from formal.models.spirv.elements import (
     WIDTHS,

@@ -1,6 +1,6 @@
 """The documents that the SPIR-V rules cite."""
 
-from formal.lang import Citation
+from formal.lang import *
 
 
 def KHR(section: str) -> Citation:

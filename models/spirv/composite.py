@@ -1,6 +1,6 @@
 """A cooperative matrix as a composite: made from one scalar, and indexed by component."""
 
-from formal.lang import Instruction, Operand, Reader, Result, Scope, Several, Term, lowering, may_reject, rule
+from formal.lang import *
 from formal.models.spirv.citations import CORE, KHR
 from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS, are_synonyms, is_integer, same_in_spirv
 from formal.models.spirv.matrix import MATRICES, Matrix

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from formal.lang import Operand, Term, implies, rule
+from formal.lang import *
 from formal.models.spirv.citations import CORE, KHR
 from formal.models.spirv.elements import FLOATS, INTEGERS, NOT_NUMBERS, is_float, is_signed, same_in_spirv, width
 from formal.models.spirv.elementwise import Elementwise

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from formal.lang import Term
+from formal.lang import *
 
 FLOATS = {"f32": 32, "f16": 16, "f64": 64, "bf16": 16}
 INTEGERS = {f"{sign}i{width}": width for width, sign in product((32, 8, 16, 64), ("", "s", "u"))}

@@ -1,6 +1,6 @@
 """What the arithmetic and the conversions share: they work on each element alone."""
 
-from formal.lang import Instruction, Result, Term, implies, lowering, rule
+from formal.lang import *
 from formal.models.spirv.citations import KHR
 from formal.models.spirv.matrix import MATRICES, SCALAR, Matrix
 from formal.models.spirv.rules import MatrixOp

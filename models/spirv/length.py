@@ -1,6 +1,6 @@
 """The number of an invocation's components of a cooperative matrix."""
 
-from formal.lang import Instruction, Like, OneOf, Result, Term, TypeAttr, lowering, may_reject, meaning, rule
+from formal.lang import *
 from formal.models.spirv.citations import KHR
 from formal.models.spirv.matrix import KHR_MATRIX, SCALAR, Matrix
 from formal.models.spirv.rules import MatrixOp

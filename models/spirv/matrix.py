@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from formal.lang import Reader, Reading, Scope, Syntax, Term, Types, implies, lift
+from formal.lang import *
 from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS
 
 # The extension allows every scope, but spirv-val refuses all others, and then checks nothing else in the module.

@@ -1,23 +1,6 @@
 """Loads and stores of cooperative matrices."""
 
-from formal.lang import (
-    UNDEFINED,
-    Citation,
-    EnumAttr,
-    FlagsAttr,
-    Instruction,
-    IntAttr,
-    Like,
-    OneOf,
-    Operand,
-    Result,
-    Term,
-    flag,
-    implies,
-    lowering,
-    meaning,
-    rule,
-)
+from formal.lang import *
 from formal.models.spirv.citations import CORE, KHR
 from formal.models.spirv.elements import is_integer
 from formal.models.spirv.matrix import KHR_MATRIX, Matrix

@@ -1,19 +1,6 @@
 """The multiply-add of cooperative matrices."""
 
-from formal.lang import (
-    FlagsAttr,
-    Instruction,
-    Like,
-    Operand,
-    Result,
-    Term,
-    all_of,
-    flag,
-    implies,
-    lowering,
-    meaning,
-    rule,
-)
+from formal.lang import *
 from formal.models.spirv.citations import KHR
 from formal.models.spirv.elements import is_float
 from formal.models.spirv.matrix import KHR_MATRIX, Matrix

@@ -1,6 +1,6 @@
 """The instructions of SPV_NV_cooperative_matrix, the forerunner of the KHR extension."""
 
-from formal.lang import Citation, Instruction, OneOf, Operand, Result, Term, TypeAttr, Types, lowering, rule
+from formal.lang import *
 from formal.models.spirv.citations import NV
 from formal.models.spirv.length import LENGTH, Length
 from formal.models.spirv.matrix import NV_MATRIX, SCALAR, Matrix

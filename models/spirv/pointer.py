@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from formal.lang import Reader, Reading, Scope, Syntax, Term, Types
+from formal.lang import *
 
 
 class Pointer(Types):

@@ -1,6 +1,6 @@
 """The rules that hold wherever a cooperative matrix is used."""
 
-from formal.lang import Instruction, Op, Term, Types, all_of, joined, rule
+from formal.lang import *
 from formal.models.spirv.citations import KHR
 from formal.models.spirv.matrix import Matrix
 

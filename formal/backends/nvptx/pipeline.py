@@ -12,7 +12,7 @@ from formal.backends.nvptx.trials import Trials, for_target
 from formal.execute.mlir import MlirStage
 from formal.execute.scheduler import Job
 from formal.execute.stages import Stage
-from formal.facts import Entry, Failure, OpDefinition, Probe, Target, Trace, Trial
+from formal.facts import Entry, Failure, OpDefinition, PathName, Probe, Target, Trace, Trial
 from formal.ir.llvm_ir import without_overloads
 from formal.lang.op import PTX
 from formal.logic.terms import Config
@@ -26,8 +26,10 @@ _OPCODE = re.compile(
     r"\n\t(?:mov\.\w+\s+%\w+, (?=%(?!(?:r|rd|rs|rq|f|fd|h|hh|p)\d))|(?!ld\.param|st\.param|mov\.|ret;))([%a-z][\w.:]*)"
 )
 _UNKNOWN_WORD = re.compile(r"Unknown (?:modifier|symbol)|Not a name of any known instruction|Parsing error")
-# The qualifiers whose order matters: types and layouts.
+# The qualifiers whose order matters: types and layouts, and the state spaces of a copy.
 _POSITIONAL = re.compile(r"(?:[fbsu]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?|row|col")
+_STATE_SPACE = re.compile(r"global|shared.*")
+_COLLECTIVE = re.compile(r"^bar(?:rier)?\.|\.aligned\b")
 # What packs, widens and tests the values that a function takes and returns.
 _PLUMBING = re.compile(r"(?:prmt|bf[ie]|and|or|sh[lr]|selp|setp\.\w+|cvt\.[su]\d+)\.[bsu]\d+$|cvta\.")
 
@@ -51,6 +53,11 @@ class Nvptx(LlvmPipeline):
     def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
         passes = self.passes or (_INLINE_PTX,) * ("BasicPtxBuilderInterface" in op.traits)
         return (MlirStage("mlir-opt", passes), Translate()) if passes else (Translate(),)
+
+    def paths(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> dict[PathName, tuple[Stage, ...]]:
+        """Translation takes some of the ops that the pass would turn into inline PTX."""
+        paths, stages = super().paths(tools, op, target), self.lowering(tools, op, target)
+        return paths | {"unconverted": stages[1:]} if stages[0].arguments == (_INLINE_PTX,) else paths
 
     def backend(self, tools: Toolchain, target: Target, thorough: bool) -> tuple[tuple[Stage, ...], str]:
         return Targets.of(tools).stages(target, thorough)
@@ -105,6 +112,13 @@ class Nvptx(LlvmPipeline):
             return expected == without_overloads(emitted)
         return _canonical(expected) == _canonical(emitted)
 
+    def is_inline(self, trace: Trace) -> bool:
+        return bool(trace.instruction) and not trace.instruction.startswith("llvm.")
+
+    def collective_opcode(self, trace: Trace) -> str:
+        opcodes = (trace.instruction,) if self.is_inline(trace) else trace.assembly
+        return next(filter(_COLLECTIVE.search, opcodes), "")
+
     def does_the_same(self, before: Trace, now: Trace) -> bool:
         """An mbarrier is in shared memory, so its generic address may give way to a shared one."""
         is_shared = re.search(r"addrspace\([37]\)", now.line) or any(
@@ -126,10 +140,14 @@ def _effects(opcodes: Sequence[str]) -> set[object]:
 
 
 @lru_cache(maxsize=4096)
-def _canonical(opcode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _canonical(opcode: str) -> tuple[tuple[str, ...], ...]:
     """ptxas takes the other qualifiers in any order, and `.tile` is the default mode."""
     parts = [part for part in opcode.split(".") if part != "tile"]
-    return tuple(part for part in parts if _POSITIONAL.fullmatch(part)), tuple(sorted(parts))
+    return (
+        tuple(filter(_POSITIONAL.fullmatch, parts)),
+        tuple(filter(_STATE_SPACE.fullmatch, parts)),
+        tuple(sorted(parts)),
+    )
 
 
 def _nvgpu_carrier(text: str) -> str | None:

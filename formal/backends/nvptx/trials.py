@@ -1,5 +1,7 @@
 """Asks the dialect's target check, `llc` and `ptxas` about one configuration of each class, target by target.
 
+Each other instruction that a model maps to an intrinsic is tried on the GPU just below its minimum.
+
 A minimum target is the model's if it states one. Else it is the oldest GPU for which `ptxas` takes the instruction,
 with the oldest PTX that both tools take. Code is compiled for each PTX version, and only its GPU is ever relabelled.
 """
@@ -25,6 +27,9 @@ from formal.writer import Writer
 _MOST_STATED_CLASSES, _MOST_OBSERVED_CLASSES, _MOST_FAILURES = 16, 3, 3
 _NEEDS_GPU = re.compile(r".*\.target sm_(\d+) or.*")
 _NEEDS_VERSION = re.compile(r".*\.version (\d+)\.(\d) or.*")
+_OF_A_MATRIX = re.compile(
+    r"\.(?:row|col)(?:\.(?:global|shared))?\b|(?<=k\d)\.(?:global|shared)|(?<=k\d\d)\.(?:global|shared)"
+)
 _FATAL = "LLVM ERROR: "
 _BLOCK_SIZE = re.compile(r"Feature '(\.block\d+)' requires PTX")
 
@@ -38,6 +43,11 @@ def for_target(function: str, target: Target) -> str:
 def _is_about_a_default(error: str, code: Unit) -> bool:
     """`ptxas` 13.0 fills in a block size, and then asks for the PTX that brought those. 12.8 and 13.5 do not."""
     return (feature := _BLOCK_SIZE.match(error)) is not None and feature[1] not in code.text
+
+
+def _instruction(probe: Probe) -> object:
+    """Its opcodes, but for the layouts and state spaces of a matrix, which no target depends on."""
+    return probe.trace and _OF_A_MATRIX.sub("", " ".join(probe.trace.assembly))
 
 
 def _unmet(needs: Mapping[int, str], had: int) -> Failure | None:
@@ -96,7 +106,18 @@ class Trials:
             own = places.setdefault(probe.config, {})
             own |= {trial.target: "other" for trial in probe.trials if trial.works and trial.target not in own}
         found = await gather(self._trials(cases[config], own) for config, own in places.items())
-        return dict(zip(places, found, strict=True))
+        # `llc` has a predicate for each instruction, and any one of those may be too lax.
+        others = {_instruction(probe): probe.config for probe in reversed(working) if stated and self._model.tabled}
+        rest = [cases[config] for config in others.values() if config in cases and config not in places]
+        below = await gather(map(self._on_an_older_gpu, rest))
+        return dict(zip([*places, *(case.config for case in rest)], [*found, *below], strict=True))
+
+    async def _on_an_older_gpu(self, case: _Case) -> tuple[Trial, ...]:
+        minimum = self._model.minimum_target(case.config)
+        older = minimum and self._targets.older_gpu(minimum)
+        if older is None or not self._targets.knows(older):
+            return ()
+        return (Trial(older, "older-gpu", None, *await self._replies(case, older)),)
 
     async def _case(self, probe: Probe) -> _Case | None:
         """None for a configuration that no target compiles."""
@@ -128,14 +149,18 @@ class Trials:
             case.compiled[target] = ran
         return case.compiled[target]
 
-    async def _assemble_for_each_gpu(self, case: _Case) -> None:
-        targets = [Target(chip, self._targets.newest_version) for chip in self._targets.assembled]
+    async def _refusal_on(self, case: _Case, chip: str) -> Failure | None:
         if case.names_its_gpus:
-            case.on_gpu = {target.chip: _unmet(case.gpus_needed, number(target.chip)) for target in targets}
-            return
-        targets = list(filter(self._targets.knows, targets))
-        asked = (self._job.run(self._targets.stages(t, False)[0][1], [relabelled(case.code, t)]) for t in targets)
-        case.on_gpu = {t.chip: result.failure for t, [result] in zip(targets, await gather(asked), strict=True)}
+            return _unmet(case.gpus_needed, number(chip))
+        if chip not in case.on_gpu and self._targets.knows(target := Target(chip, self._targets.newest_version)):
+            [result] = await self._job.run(self._targets.stages(target, False)[0][1], [relabelled(case.code, target)])
+            case.on_gpu[chip] = result.failure
+        return case.on_gpu.get(chip)
+
+    async def _assemble_for_each_gpu(self, case: _Case) -> None:
+        chips, newest = self._targets.assembled, self._targets.newest_version
+        chips = [chip for chip in chips if case.names_its_gpus or self._targets.knows(Target(chip, newest))]
+        case.on_gpu = dict(zip(chips, await gather(self._refusal_on(case, chip) for chip in chips), strict=True))
 
     async def _representative(self, members: Sequence[_Case]) -> tuple[_Case, Target]:
         """The case that stands for a class, and its minimum target."""
@@ -213,9 +238,7 @@ class Trials:
             # `llc` also says with a fatal error that the target lacks something.
             if failure.output.startswith(_FATAL):
                 failure = Failure("cannot-select", failure.output.removeprefix(_FATAL), failure.output, failure.stage)
-            if not case.on_gpu:
-                await self._assemble_for_each_gpu(case)
-            refusal = case.on_gpu.get(target.chip) or _unmet(case.needs, target.version)
+            refusal = await self._refusal_on(case, target.chip) or _unmet(case.needs, target.version)
             return Reply(selecting, failure), Reply("", refusal)
         if failure and _is_about_a_default(failure.message, ran.outputs[0]):
             return Reply(selecting), None

@@ -13,6 +13,7 @@ from formal.execute.diagnostics import normalised
 from formal.facts import Probe
 from formal.generate.boundaries import Boundaries
 from formal.generate.variety import simplicity
+from formal.lang.instructions import spellings
 from formal.lang.model import Rule
 from formal.logic.terms import Config, Value
 from formal.logic.where import spell
@@ -98,7 +99,7 @@ def _positive(seen: Behaviour) -> list[Case]:
     right.sort(key=lambda probe: simple(probe.config))
     by_instruction: dict[str, list[Probe]] = defaultdict(list)
     for probe in right:
-        by_instruction[seen.expected(probe.config).instruction].append(probe)
+        by_instruction[seen.expected(probe.config, probe.trace).instruction].append(probe)
     chosen: dict[Config, tuple[Probe, str]] = {probes[0].config: (probes[0], "") for probes in by_instruction.values()}
     columns = zip(*(probe.config for probe in right), strict=True)
     for position, (field, column) in enumerate(zip(model.space.fields, columns, strict=False)):
@@ -110,7 +111,10 @@ def _positive(seen: Behaviour) -> list[Case]:
             if value not in tested:
                 probe = right[column.index(value)]
                 chosen[probe.config] = probe, f"with {field.name} {spell(value)}"
-    named = [(seen.expected(config).instruction, detail, probe) for config, (probe, detail) in chosen.items()]
+    named = [
+        (spellings(seen.expected(config, probe.trace).instruction)[0], detail, probe)
+        for config, (probe, detail) in chosen.items()
+    ]
     named.sort(key=lambda entry: (re.sub(r"\d+", lambda number: number[0].zfill(20), entry[0]), entry[1]))
     return [Case(identifier(name.removeprefix("llvm.") or "legal", detail), probe) for name, detail, probe in named]
 

@@ -82,8 +82,8 @@ def _assertion(seen: Behaviour, fault: Fault, probe: Probe, shown: Reproducer) -
 
 
 def _misnamed(seen: Behaviour, probe: Probe) -> bool:
-    expected, trace = seen.expected(probe.config).instruction, probe.trace
-    return bool(expected and trace and not seen.pipeline.same_instruction(expected, trace.instruction))
+    expected, trace = seen.expected(probe.config, probe.trace).instruction, probe.trace
+    return bool(expected and trace and not seen.pipeline.fits(expected, trace.instruction))
 
 
 def _refusal(shown: Reproducer, trial: Trial) -> str:

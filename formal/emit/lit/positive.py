@@ -29,9 +29,9 @@ def positive_files(seen: Behaviour, cases: Sequence[Case]) -> dict[str, str]:
 
 def assembly_pattern(seen: Behaviour, probe: Probe) -> str:
     """The map's opcode, with its qualifiers in the toolchain's order if that means the same."""
-    expected = seen.expected(probe.config).assembly
+    expected = seen.expected(probe.config, probe.trace).assembly.partition("; ")[0]
     emitted = probe.trace.assembly if probe.trace else ()
-    return word(next((opcode for opcode in emitted if seen.pipeline.same_instruction(expected, opcode)), expected))
+    return word(next((opcode for opcode in emitted if seen.pipeline.fits(expected, opcode)), expected))
 
 
 def lowering_commands(seen: Behaviour, passing: Trace | None) -> list[str]:
@@ -40,7 +40,7 @@ def lowering_commands(seen: Behaviour, passing: Trace | None) -> list[str]:
 
 
 def _assembly_command(seen: Behaviour, probe: Probe) -> str:
-    return probe.trace.assembly_command if probe.trace and seen.expected(probe.config).assembly else ""
+    return probe.trace.assembly_command if probe.trace and seen.expected(probe.config, probe.trace).assembly else ""
 
 
 def _verified_only(seen: Behaviour, writer: Writer, cases: Sequence[Case]) -> str:

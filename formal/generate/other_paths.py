@@ -1,0 +1,17 @@
+"""Legal configurations that compiled, to be lowered by other passes too."""
+
+from formal.generate.search import Generator, Search
+from formal.generate.variety import varied
+
+_MOST = 64
+
+
+async def _run(search: Search) -> None:
+    traces = search.traces
+    working = [c for c, trace in traces.items() if trace.digest and not trace.failure and not search.model.broken(c)]
+    ordered, representatives = varied(search.space.fields, working)
+    chosen = ordered if search.extent.exhaustive else ordered[: min(representatives, _MOST)]
+    search.paths = await search.pipeline.other_paths(search.job, search.writer, {c: traces[c] for c in chosen})
+
+
+GENERATOR = Generator(75, _run)
