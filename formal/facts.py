@@ -231,6 +231,13 @@ class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True, gc=False):
         return self.refusal.message if self.refusal else ""
 
     @property
+    def furthest(self) -> Trace | None:
+        """Its own trace, unless that failed and one on another target did not."""
+        if self.elsewhere and self.trace and self.trace.failure:
+            return next((trace for trace in self.elsewhere if trace.compiled), self.trace)
+        return self.trace
+
+    @property
     def failure(self) -> Failure | None:
         """The verifier's crash, or what went wrong after it."""
         if self.verdict == "crashed":

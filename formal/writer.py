@@ -35,9 +35,15 @@ class Frame:
     constant: str
     # For a type that no pass converts in a function's signature: the type that it lowers to.
     carrier: Callable[[str], str | None] = lambda text: None
+    # What a parameter of a type cannot do without.
+    parameter_attributes: Callable[[str], str] = lambda text: ""
 
     def wrap(self, name: str, parameters: str, body: Sequence[str], results: Mapping[str, str]) -> list[str]:
         """The lines of a function that returns `results`, so that no tool can drop the op as unused."""
+        if len(results) > 1 and self.function == "llvm.func":
+            struct = f"!llvm.struct<({', '.join(results.values())})>"
+            inserts = (f"%all{i + 1} = llvm.insertvalue {v}, %all{i}[{i}] : {struct}" for i, v in enumerate(results))
+            body, results = [*body, f"%all0 = llvm.mlir.undef : {struct}", *inserts], {f"%all{len(results)}": struct}
         types = ", ".join(results.values())
         arrow = "" if not results else f" -> {types}" if len(results) == 1 else f" -> ({types})"
         ending = f"{self.return_} {', '.join(results)} : {types}" if results else self.return_
@@ -207,7 +213,7 @@ class Writer:
                 )
             else:
                 parameters.append(value)
-        declared = ", ".join(f"{parameter.name}: {short(parameter.type)}" for parameter in parameters)
+        declared = ", ".join(f"{p.name}: {short(p.type)}{self.frame.parameter_attributes(p.type)}" for p in parameters)
         names, types = ", ".join(value.name for value in own), ", ".join(map(short, texts))
         return _Values(len(texts), tuple(aliases), (), names, types, declared, tuple(parameters), tuple(statements))
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from formal.backends.filecheck import call_pattern
 from formal.execute.scheduler import Job
-from formal.facts import Entry, Failure, OpDefinition, Probe, Target, Trace, Trial
+from formal.facts import Entry, Failure, OpDefinition, PathName, Probe, Target, Trace, Trial
 from formal.lang.instructions import spellings
 from formal.lang.model import Expected
 from formal.lang.op import Citation
@@ -97,7 +97,7 @@ class Pipeline(ABC):
 
     # The output.
 
-    def input_file(self, writer: Writer, config: Config) -> str:
+    def input_file(self, writer: Writer, config: Config, path: PathName = "") -> str:
         """A whole file that shows one configuration."""
         return writer.function(config)
 

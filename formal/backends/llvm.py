@@ -29,7 +29,8 @@ CORE_PASSES = (
     "--convert-func-to-llvm",
     "--reconcile-unrealized-casts",
 )
-_SIMPLIFY = ("--canonicalize", "--cse")
+# Generic form keeps a custom printer's faults out of it.
+_SIMPLIFY = ("--canonicalize", "--cse", "--mlir-print-op-generic", "--mlir-print-local-scope")
 _CAUSED_BY_THE_PROBE = re.compile(
     r"unrealized_conversion_cast|LLVMTranslationDialectInterface|not found for custom op|unregistered dialect"
     r"|illegal VGPR to SGPR copy"

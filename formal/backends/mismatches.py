@@ -78,6 +78,10 @@ def _nearest_spelling(name: str, got: str) -> str:
 @lru_cache(maxsize=4096)
 def _difference(one: str, other: str, separator: str) -> tuple[str, str]:
     expected, got = one.split(separator), other.split(separator)
+    missing = [word for word in expected if word not in got]
+    if separator == "." and missing and len(expected) - len(missing) == len(got):
+        # The other qualifiers may stand in any order.
+        return separator.join(missing), "nothing"
     changes = [change for change in SequenceMatcher(None, expected, got).get_opcodes() if change[0] != "equal"]
     (_, start, _, got_start, _), (_, _, end, _, got_end) = changes[0], changes[-1]
     wanted, instead = expected[start:end], got[got_start:got_end]

@@ -68,9 +68,8 @@ class Behaviour:
     @cached_property
     def mismatches(self) -> list[tuple[Probe, Trace, Mismatch]]:
         """Each way in which the output for a legal probe is not as the map says."""
-        return [
-            (p, p.trace, mismatch) for p in self.legal if p.trace for mismatch in self.mismatches_in(p.config, p.trace)
-        ]
+        traced = ((probe, trace) for probe in self.legal if (trace := probe.furthest))
+        return [(probe, trace, each) for probe, trace in traced for each in self.mismatches_in(probe.config, trace)]
 
     def mismatches_in(self, config: Config, trace: Trace) -> list[Mismatch]:
         if not self.model.instruction or (trace.failure and not trace.instruction) or self._may_be_folded(config):

@@ -39,8 +39,8 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
 def _comparable(seen: Behaviour) -> Iterator[tuple[Probe, Probe, Trace]]:
     reference = seen.reference.probes if seen.reference else {}
     for now in seen.legal:
-        if (before := reference.get(now.config)) and before.trace and before.trace.compiled:
-            yield now, before, before.trace
+        if (before := reference.get(now.config)) and (trace := before.furthest) and trace.compiled:
+            yield now, before, trace
 
 
 def _failing(probe: Probe, failure: Failure, before: Trace, trial: Trial | None = None, command: str = "") -> Fault:

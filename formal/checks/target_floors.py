@@ -16,7 +16,9 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     for probe in (probe for probe in seen.legal if probe.trials):
         trials = sorted(probe.trials, key=lambda trial: _NEAREST_FIRST.index(trial.place))
         yield from filter(None, (_disagreement(seen, probe, trial) for trial in trials))
-        yield from _lacking_a_stated_target(seen, probe)
+        # The model's targets are those of the map's first choice.
+        if seen.expected(probe.config, probe.trace) == seen.expected(probe.config):
+            yield from _lacking_a_stated_target(seen, probe)
 
 
 def _is_stated(seen: Behaviour, probe: Probe, trial: Trial) -> bool:
@@ -51,7 +53,8 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
             lacks_target_check=group == "unchecked",
         )
 
-    if check and check.refusal:
+    is_assembled = not assembly.refusal and not is_outside
+    if check and check.refusal and not (stated and is_assembled and selection.refusal):
         summary = f"the target check refuses a target for which llc and {assembler} take the op"
         is_wrong = not objection.refusal and not (stated and is_outside)
         return fault("check-too-strict", summary, "accepted", check) if is_wrong else None
@@ -60,7 +63,7 @@ def _disagreement(seen: Behaviour, probe: Probe, trial: Trial) -> Fault | None:
         return fault("floor-too-high", summary, "", assembly) if stated and is_outside else None
     if stated and not is_outside and assembly.refusal:
         return None
-    if not assembly.refusal and not is_outside:
+    if is_assembled:
         summary = f"llc cannot select it for a target for which {assembler} takes the instruction"
         return fault("not-selected", summary, probe.trace.instruction or "an instruction", selection)
     if not selection.refusal and probe.trace.instruction.startswith("llvm."):

@@ -10,9 +10,9 @@ from formal.logic.terms import Config
 
 async def _run(search: Search) -> None:
     worked = {
-        probe.config: probe.trace
+        probe.config: trace
         for probe in search.reference
-        if probe.trace and probe.trace.compiled and search.space.contains(probe.config)
+        if (trace := probe.furthest) and trace.compiled and search.space.contains(probe.config)
     }
     await search.verify(worked)
     await search.compile([config for config, trace in worked.items() if trace.digest])

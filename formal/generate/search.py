@@ -128,6 +128,7 @@ class Search:
 
     async def compile_for(self, target: Target, configs: Sequence[Config]) -> None:
         """Compile accepted configurations for one more target."""
+        configs = [c for c in configs if all(trace.target != target for trace in self.elsewhere.get(c, ()))]
         traces = await self.pipeline.compile(self.job, self.writer, configs, [target], "plain")
         for config, trace in zip(configs, traces, strict=True):
             self.elsewhere[config] += [trace] if trace else []

@@ -100,9 +100,7 @@ def _bind(
     mapped = next(reversed(answers("lowering")), None)
     values = [a for a in arguments if isinstance(a, Operand | Result)]
     guard = next((a.types for a in arguments if isinstance(a, Guard)), None)
-    # In a release where the map has only inline assembly, the op is meant to reach no intrinsic.
-    is_inline = isinstance(mapped, Instruction) and not mapped.is_intrinsic and (op.family or "").startswith("llvm")
-    family = None if is_inline else op.family
+    family = _family(op, mapped, dialects)
     model = Model(
         op=op,
         name=op.name,
@@ -131,6 +129,17 @@ def _bind(
         places=places,
     )
     return composed(model, mapped, _lower_models(mapped, dialects, lower)) if isinstance(mapped, LowerOp) else model
+
+
+def _family(op: type[Op], mapped: Instruction | LowerOp | None, dialects: Dialects) -> str | None:
+    """The op's, less what the release has an op of its own for. A map of inline assembly alone has none."""
+    if op.family is None or (
+        op.family.startswith("llvm") and isinstance(mapped, Instruction) and not mapped.is_intrinsic
+    ):
+        return None
+    variants = (each for name, each in dialects(dialect_of(op.name)).ops.items() if name.startswith(f"{op.name}."))
+    theirs = [f"(?!llvm.{each.intrinsic.replace('_', '.')}$)" for each in variants if each.intrinsic]
+    return f"{''.join(theirs)}(?:{op.family})" if theirs else op.family
 
 
 def _is_inferred(member: object) -> bool:

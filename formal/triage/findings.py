@@ -134,7 +134,7 @@ def _reproducer(seen: Behaviour, fault: Fault, probe: Probe) -> Reproducer:
         shown_by = fault.shown_by or (f"{pipeline.verifier} %s", probe.refusal.output if probe.refusal else "")
         return Reproducer(writer.function(probe.config), *shown_by)
     shown = trace.failure.output if trace.failure else trace.line or trace.instruction
-    mlir = pipeline.input_file(writer, probe.config)
+    mlir = pipeline.input_file(writer, probe.config, trace.path)
     return Reproducer(
         pipeline.trial_file(mlir, fault.trial) if fault.trial else mlir, *(fault.shown_by or (trace.command, shown))
     )

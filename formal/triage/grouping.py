@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from formal.checks import no_regression
 from formal.checks.theorem import Fault
@@ -50,12 +50,13 @@ def grouped(
 ) -> list[Group]:
     """The first comparison is with the reference. Any other can only make a fault known."""
     alike: dict[tuple[str, str], list[Fault]] = defaultdict(list)
+    ids = cache(partial(finding_id, model.key))
     for theorem, fault in _without_duplicates(faults):
-        alike[theorem, fault.group].append(fault)
-    entries = BaselineEntries(baseline, model, {finding_id(model.key, group) for _, group in alike}, is_exhaustive)
+        alike[theorem, ids(fault.group)].append(fault)
+    entries = BaselineEntries(baseline, model, {name for _, name in alike}, is_exhaustive)
     groups = []
-    for (theorem, group), members in alike.items():
-        is_inherited = finding_id(model.key, group) in inherited
+    for (theorem, name), members in alike.items():
+        is_inherited = name in inherited
         answers = [_known_in(comparison, theorem, members) for comparison in comparisons]
         parts: dict[bool, list[Fault]] = defaultdict(list)
         covering = None

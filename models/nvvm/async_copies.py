@@ -5,6 +5,7 @@ from formal.models.nvvm.pointers import CLUSTER, SHARED
 from formal.models.nvvm.targets import HOPPER
 
 CP_ASYNC = PTX("cp.async")
+WAIT = PTX("cp.async.bulk.wait_group")
 ON_MBARRIER = "mbarrier::complete_tx::bytes"
 
 
@@ -68,6 +69,11 @@ class CpAsyncWait(Op):
 class GroupWait(Op):
     group = IntAttr(2)
 
+    @rule(WAIT)
+    def count_is_not_negative(self) -> Term:
+        """The operand counts pending groups."""
+        return self.group >= 0
+
 
 class BulkWait(GroupWait):
     """Wait until at most `group` groups of bulk copies are pending, or are still reading."""
@@ -76,11 +82,6 @@ class BulkWait(GroupWait):
     family = r"llvm\.nvvm\.cp\.async\.bulk\.wait\.group.*"
 
     read = BoolAttr()
-
-    @rule(PTX("cp.async.bulk.wait_group"))
-    def count_is_not_negative(self) -> Term:
-        """The operand counts pending groups."""
-        return self.group >= 0
 
     @lowering
     def instruction(self) -> Instruction:
@@ -98,6 +99,7 @@ class WgmmaWait(GroupWait):
 
     name = "nvvm.wgmma.wait.group.sync.aligned"
     family = r"llvm\.nvvm\.wgmma\.wait_group\..*"
+    citations = {WAIT: PTX("wgmma.wait_group")}
 
     @lowering
     def instruction(self) -> Instruction:

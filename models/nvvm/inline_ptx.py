@@ -11,8 +11,8 @@ from formal.models.nvvm.targets import ANY_GPU
 INSTRUCTIONS = {
     "neg.s32 {$w0}, {$r0};": "i32",
     "membar.cta;": "i32",
-    "nanosleep.u32 {$r0};": "i32",
-    "activemask.b32 {$w0};": "i32",
+    "st.shared.b32 [{$r0}], 7;": "i32",
+    "neg.s32 {$w0}, 7;": "i32",
     "sub.s32 {$w0}, {$r1}, {$r0};": "i32",
     "sub.s32 {$rw0}, {$r0}, 1;": "i32",
     "sub.s32 {$w0}, {$rw0}, {$r0};": "i32",
@@ -89,6 +89,4 @@ class InlinePtx(Op):
 
     @target
     def minimum_target(self) -> Like:
-        newer = {"nanosleep": sm(70, ptx="6.3"), "activemask": sm(30, ptx="6.2")}
-        targets = {text: newer.get(code.partition(".")[0], ANY_GPU) for text, code in TEXTS.items()}
-        return self.ptxCode.mapped(targets, UNDEFINED)
+        return ANY_GPU

@@ -2,7 +2,7 @@
 
 from formal.lang import *
 from formal.models.spirv.citations import CORE, KHR
-from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS, are_synonyms, is_integer, same_in_spirv
+from formal.models.spirv.elements import FOREIGN, NO_COMPONENTS, WIDTHS, are_synonyms, is_integer, same_in_spirv
 from formal.models.spirv.matrix import MATRICES, Matrix
 from formal.models.spirv.pointer import Pointer
 from formal.models.spirv.rules import MatrixOp
@@ -15,7 +15,7 @@ class CompositeConstruct(MatrixOp):
 
     name = "spirv.CompositeConstruct"
 
-    constituents = Operand(Several(*WIDTHS, *NOT_NUMBERS, counts=(1, 0, 2)))
+    constituents = Operand(Several(*WIDTHS, *NO_COMPONENTS, counts=(1, 0, 2)))
     result = Result(Matrix(*MATRICES))
 
     @rule(COMPOSITE)
@@ -73,7 +73,8 @@ class AccessChain(MatrixOp):
     @rule(CORE("OpAccessChain"))
     def result_points_to_a_component(self) -> Term:
         """The result points to the matrix's component type."""
-        return same_in_spirv(self.component_ptr.pointee, self.base_ptr.element)
+        element = self.base_ptr.element
+        return same_in_spirv(self.component_ptr.pointee, element) | element.one_of(*FOREIGN)
 
     @rule(CORE("OpAccessChain"))
     def storage_class_is_kept(self) -> Term:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from formal.lang import *
 from formal.models.spirv.citations import CORE, KHR
-from formal.models.spirv.elements import FLOATS, INTEGERS, NOT_NUMBERS, is_float, is_signed, same_in_spirv, width
+from formal.models.spirv.elements import FLOATS, INTEGERS, NO_COMPONENTS, is_float, is_signed, same_in_spirv, width
 from formal.models.spirv.elementwise import Elementwise
 from formal.models.spirv.matrix import KHR_MATRIX, MATRICES, Matrix
 
@@ -22,12 +22,12 @@ class Conversion(Elementwise):
     @rule(KHR("Conversion Instructions"))
     def operand_components_suit(self) -> Term:
         """The operand holds floats or integers, as the instruction says."""
-        return self.operand.element.one_of(*self.takes, *NOT_NUMBERS)
+        return self.operand.element.one_of(*self.takes, *NO_COMPONENTS)
 
     @rule(KHR("Conversion Instructions"))
     def result_components_suit(self) -> Term:
         """The result holds floats or integers, as the instruction says."""
-        return self.result.element.one_of(*self.gives, *NOT_NUMBERS)
+        return self.result.element.one_of(*self.gives, *NO_COMPONENTS)
 
 
 class ToUnsigned(Conversion):

@@ -9,6 +9,9 @@ INTEGERS = {f"{sign}i{width}": width for width, sign in product((32, 8, 16, 64),
 WIDTHS = FLOATS | INTEGERS
 # What MLIR's syntax allows as a component besides numbers.
 NOT_NUMBERS = ("i1", "vector<2xf32>")
+# Numbers that no capability gives SPIR-V.
+FOREIGN = ("tf32", "f80", "f128", "f8E5M2FNUZ", "index")
+NO_COMPONENTS = (*NOT_NUMBERS, *FOREIGN)
 
 
 def is_float(element: Term) -> Term:

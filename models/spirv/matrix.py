@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from formal.lang import *
-from formal.models.spirv.elements import NOT_NUMBERS, WIDTHS
+from formal.models.spirv.elements import NO_COMPONENTS, WIDTHS
 
 # The extension allows every scope, but spirv-val refuses all others, and then checks nothing else in the module.
 SCOPES = ("Subgroup", "Workgroup")
@@ -39,7 +39,7 @@ class Matrix(Types):
         has_bf16 = conversion is not None and "bf16" in conversion.operands[0].types
         forms = tuple(form for form in self._forms if form != NV_MATRIX or has_nv)
         self.form = scope.choice_or_constant("form", forms)
-        self.element = scope.choice("element", (e for e in (*WIDTHS, *NOT_NUMBERS) if e != "bf16" or has_bf16))
+        self.element = scope.choice("element", (e for e in (*WIDTHS, *NO_COMPONENTS) if e != "bf16" or has_bf16))
         self.is_bf16 = (self.element == "bf16") & has_bf16
         self.rows = scope.integer("rows", DIMENSIONS, 1, 2**63 - 1)
         self.columns = scope.integer("columns", DIMENSIONS, 1, 2**63 - 1)

@@ -7,10 +7,14 @@ from formal.models.spirv.matrix import KHR_MATRIX, Matrix
 from formal.models.spirv.pointer import Pointer
 from formal.models.spirv.rules import MatrixOp
 
-SCALARS_AND_VECTORS = ("f32", "f16", "f64", "i8", "i32", "vector<4xi32>", "vector<4xf16>")
+SCALAR_BYTES = {"f32": 4, "f16": 2, "f64": 8, "i8": 1, "i32": 4, "vector<4xi32>": 4, "vector<4xf16>": 2}
+SCALARS_AND_VECTORS = tuple(SCALAR_BYTES)
 AGGREGATES = ("!spirv.array<4 x f32>", "!spirv.struct<(f32)>")
-SHARED = ("Workgroup", "StorageBuffer", "Uniform")
-STORAGE_CLASSES = (*SHARED, "Function", "Private", "Input")
+PHYSICAL = "PhysicalStorageBuffer"
+SHARED = ("Workgroup", "StorageBuffer", "Uniform", "CrossWorkgroup", "Image", PHYSICAL)
+READ_ONLY = ("Input", "PushConstant", "UniformConstant")
+# All that a compute shader has. The others belong to kernels, to ray tracing and to mesh shaders.
+STORAGE_CLASSES = (*SHARED, "Function", "Private", "Output", *READ_ONLY)
 LAYOUTS = {"RowMajor": 0, "ColumnMajor": 1}
 # The memory operands that MLIR can write whole, in the order of their bits.
 MEMORY_OPERANDS = ("Volatile", "Aligned", "Nontemporal", "NonPrivatePointer")
@@ -70,6 +74,17 @@ class Access(MatrixOp):
     def aliasing_has_a_list(self) -> Term:
         """AliasScopeINTELMask and NoAliasINTELMask are each followed by a list of scopes, which the op cannot hold."""
         return ~self.memory_operand.has("AliasScopeINTELMask") & ~self.memory_operand.has("NoAliasINTELMask")
+
+    @rule(Citation("SPV_KHR_physical_storage_buffer", "Validation Rules"))
+    def physical_access_is_aligned(self) -> Term:
+        """An access through a physical pointer states its alignment."""
+        return implies(self.pointer.storage == PHYSICAL, self.memory_operand.has("Aligned"))
+
+    @rule(Citation("Vulkan", "VUID-StandaloneSpirv-PhysicalStorageBuffer64-06314"))
+    def physical_alignment_covers_a_scalar(self) -> Term:
+        """That alignment is at least the size of the pointee's scalars."""
+        is_too_small = self.alignment.between(1, 7) & (self.alignment < self.pointer.pointee.mapped(SCALAR_BYTES, 1))
+        return ~((self.pointer.storage == PHYSICAL) & is_too_small)
 
     @meaning
     def no_mask_is_the_empty_mask(self) -> dict[str, Like]:
@@ -140,8 +155,8 @@ class Store(Storing, KhrAccess):
 
     @rule(CORE("Storage Class"))
     def storage_is_writable(self) -> Term:
-        """Input is read-only."""
-        return self.pointer.storage != "Input"
+        """Input, PushConstant and UniformConstant are read-only."""
+        return ~self.pointer.storage.one_of(*READ_ONLY)
 
     @lowering
     def opcode(self) -> Instruction:

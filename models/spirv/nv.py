@@ -4,7 +4,7 @@ from formal.lang import *
 from formal.models.spirv.citations import NV
 from formal.models.spirv.length import LENGTH, Length
 from formal.models.spirv.matrix import NV_MATRIX, SCALAR, Matrix
-from formal.models.spirv.memory import LOAD, MATRIX_MEMORY, Access, Loading, Storing
+from formal.models.spirv.memory import LOAD, MATRIX_MEMORY, PHYSICAL, Access, Loading, Storing
 from formal.models.spirv.multiply import MUL_ADD, Product
 from formal.models.spirv.rules import MATRIX_TYPE, MatrixOp
 
@@ -35,8 +35,8 @@ class NvAccess(NvOp, Access):
 
     @rule(NV_LOAD)
     def storage_is_workgroup_or_buffer(self) -> Term:
-        """The storage class is Workgroup or StorageBuffer."""
-        return self.pointer.storage.one_of("Workgroup", "StorageBuffer")
+        """The storage class is Workgroup, StorageBuffer or PhysicalStorageBuffer."""
+        return self.pointer.storage.one_of("Workgroup", "StorageBuffer", PHYSICAL)
 
     @rule(NV_LOAD)
     def column_major_is_a_constant(self) -> Term:

@@ -1,7 +1,8 @@
 """The rules that hold wherever a cooperative matrix is used."""
 
 from formal.lang import *
-from formal.models.spirv.citations import KHR
+from formal.models.spirv.citations import CORE, KHR
+from formal.models.spirv.elements import FOREIGN, NOT_NUMBERS
 from formal.models.spirv.matrix import Matrix
 
 MATRIX_TYPE = KHR("OpTypeCooperativeMatrixKHR")
@@ -33,7 +34,12 @@ class MatrixOp(Op):
     @rule(MATRIX_TYPE)
     def component_is_a_number(self) -> Term:
         """A matrix's component type is a scalar integer or float."""
-        return self.all_numeric
+        return all_of(~matrix.element.one_of(*NOT_NUMBERS) for matrix in self.matrices)
+
+    @rule(CORE("OpTypeFloat and OpTypeInt"))
+    def component_exists(self) -> Term:
+        """SPIR-V has the component type: a float is IEEE's of 16, 32 or 64 bits or bf16, and an integer has a width."""
+        return all_of(~matrix.element.one_of(*FOREIGN) for matrix in self.matrices)
 
     @rule(MATRIX_TYPE)
     def dimensions_fit_32_bits(self) -> Term:

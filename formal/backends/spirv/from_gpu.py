@@ -14,7 +14,7 @@ from formal.backends.spirv.pipeline import Procedure, Spirv
 from formal.execute.mlir import MlirStage
 from formal.execute.scheduler import Job
 from formal.execute.stages import shell_command
-from formal.facts import Entry, Failure, Target, Trace
+from formal.facts import Entry, Failure, PathName, Target, Trace
 from formal.ir.offsets import TRANSPOSED, Offsets
 from formal.ir.signature import Parameter
 from formal.ir.spirv_text import SpirvOp, operand_names, spirv_ops
@@ -61,7 +61,7 @@ class GpuToSpirv(Pipeline):
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return Spirv().table(tools)
 
-    def input_file(self, writer: Writer, config: Config) -> str:
+    def input_file(self, writer: Writer, config: Config, path: PathName = "") -> str:
         return _module(Writer(writer.model, _KERNEL).function(config))
 
     def same_instruction(self, expected: str, emitted: str) -> bool:

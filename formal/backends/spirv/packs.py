@@ -12,7 +12,7 @@ from formal.execute.stages import Stage
 from formal.ir.units import FUNCTION, Unit
 
 _LARGEST_PACK = 64
-_SCALAR = re.compile(r"(?:[su]?i|b?f)\d+\b|!spirv\.NV")
+_SCALAR = re.compile(r"(?:[su]?i|b?f)\d+\b|!spirv\.NV|Physical")
 _GENERIC_FUNCTION = re.compile(r'^(?= *"spirv\.func")', re.MULTILINE)
 
 

@@ -5,26 +5,40 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
+from msgspec.structs import replace
+
 from formal.backends.base import Depth, Pipeline, digest
 from formal.backends.filecheck import literal
 from formal.backends.spirv.packs import functions_in, run_packed
 from formal.backends.spirv.stages import BYTES, Deserialize, Serialize, Validate, empty_binary
 from formal.backends.spirv.tools import spirv_grammar
+from formal.execute.mlir import Parse
 from formal.execute.scheduler import Job, PipelineRun
 from formal.execute.stages import Stage, shell_command
-from formal.facts import Entry, Failure, Target, Trace
+from formal.facts import Entry, Failure, PathName, Target, Trace
 from formal.ir.signature import Parameter
 from formal.ir.spirv_binary import decode
 from formal.ir.spirv_grammar import Grammar
 from formal.ir.spirv_text import SpirvOp, operand_names, spirv_ops
+from formal.ir.units import NAME, Unit
 from formal.logic.terms import Config
 from formal.toolchain.process import Completed
 from formal.toolchain.tools import Toolchain
 from formal.writer import Frame, Writer
 
 _CAPABILITIES = ("Shader", "Linkage", "VulkanMemoryModel", "VariablePointers")
+# Capabilities and extensions.
+_Need = tuple[tuple[str, ...], tuple[str, ...]]
+_PHYSICAL = "PhysicalStorageBuffer>"
+_ALIASED = " {spirv.decoration = #spirv.decoration<Aliased>}"
+# With no Linkage among the deduced capabilities, a module needs one.
+_ENTRY_POINT = """\
+spirv.func @main() "None" { spirv.Return }
+spirv.EntryPoint "GLCompute" @main
+spirv.ExecutionMode @main "LocalSize", 32, 1, 1
+"""
 # What a function's text calls for besides. Only a release that knows a type's capabilities accepts the type.
-_NEEDS = {
+_NEEDS: dict[str, _Need] = {
     r"i8\b": (("Int8",), ()),
     r"i16\b": (("Int16",), ()),
     r"i64\b": (("Int64",), ()),
@@ -32,12 +46,23 @@ _NEEDS = {
     r"f64\b": (("Float64",), ()),
     r"!spirv\.coopmatrix": (("CooperativeMatrixKHR",), ("SPV_KHR_cooperative_matrix",)),
     r"!spirv\.NV\.coopmatrix": (("CooperativeMatrixNV",), ("SPV_NV_cooperative_matrix",)),
+    _PHYSICAL: (("PhysicalStorageBufferAddresses",), ("SPV_KHR_physical_storage_buffer",)),
     r"bf16\b": (("BFloat16TypeKHR",), ("SPV_KHR_bfloat16",)),
     r"!spirv\.coopmatrix<\S*bf16\b": (("BFloat16CooperativeMatrixKHR",), ()),
 }
+# What the pass that deduces requirements may ask of the target besides.
+_STORAGE = (
+    ("UniformAndStorageBuffer8BitAccess", "StorageUniform16", "StoragePushConstant8", "StoragePushConstant16"),
+    tuple(
+        f"SPV_KHR_{name}"
+        for name in ("8bit_storage", "16bit_storage", "vulkan_memory_model", "storage_buffer_storage_class")
+    ),
+)
 # The newest of those, in the binary's terms: a validator that takes this module knows them all.
 _NEWEST = empty_binary(6022, 5116, 5118, extensions=("SPV_KHR_cooperative_matrix", "SPV_KHR_bfloat16"))
-_UNDECLARED = re.compile(r"requires .*(?:capabilit|extension)|capability (?:must|is required)", re.IGNORECASE)
+_UNDECLARED = re.compile(
+    r"requires .*(?:capabilit|extension)|capability (?:must|is required)|be declared", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -55,15 +80,32 @@ class Procedure(Frame):
 
 
 class Spirv(Pipeline):
-    frame = Procedure("spirv.func", "spirv.Return", "spirv.Constant {value} : {type}", suffix=' "None"')
+    frame = Procedure(
+        "spirv.func",
+        "spirv.Return",
+        "spirv.Constant {value} : {type}",
+        parameter_attributes=lambda text: _ALIASED if _PHYSICAL in text else "",
+        suffix=' "None"',
+    )
     table_name = "spirv"
     one_probe_a_file = True
 
     def table(self, tools: Toolchain) -> tuple[Entry, ...]:
         return _grammar(tools).table()
 
-    def input_file(self, writer: Writer, config: Config) -> str:
-        return _module(writer.function(config))
+    def input_file(self, writer: Writer, config: Config, path: PathName = "") -> str:
+        return _module(writer.function(config), is_deduced=path == "deduced")
+
+    async def other_paths(self, job: Job, writer: Writer, traces: Mapping[Config, Trace]) -> dict[Config, list[Trace]]:
+        stages = [Parse("mlir-opt", ("--no-implicit-module", "--spirv-update-vce")), Serialize(), Validate()]
+        configs = [config for config, trace in traces.items() if not trace.skipped]
+        runs = await job.run_all(stages, [Unit(_module(writer.function(c, NAME), is_deduced=True)) for c in configs])
+        return {
+            config: [Trace(shell_command(stages[: len(ran.outputs) + 1]), _as_one_fault(ran.failure), path="deduced")]
+            for config, ran in zip(configs, runs, strict=True)
+            # The pass may ask for more than the target has.
+            if ran and (ran.outputs or (ran.failure and ran.failure.kind == "crash"))
+        }
 
     def patterns(self, writer: Writer, config: Config, trace: Trace | None) -> list[str]:
         """For the disassembly: a name for each parameter, and then the instruction."""
@@ -122,17 +164,31 @@ class Spirv(Pipeline):
         return traces
 
 
-def _requirements(text: str) -> str:
-    """The version, capabilities and extensions for a module that holds the text."""
-    needs = [need for pattern, need in _NEEDS.items() if re.search(pattern, text)]
+def _requirements(text: str, version: str = "1.5", *more: _Need) -> str:
+    """The version, capabilities and extensions for a module that holds the text. Older releases cannot read 1.6 back."""
+    needs = [*(need for pattern, need in _NEEDS.items() if re.search(pattern, text)), *more]
     capabilities = [*_CAPABILITIES, *(name for names, _ in needs for name in names)]
     extensions = [name for _, names in needs for name in names]
-    # Older releases cannot read 1.6 back.
-    return f"#spirv.vce<v1.5, [{', '.join(capabilities)}], [{', '.join(extensions)}]>"
+    return f"#spirv.vce<v{version}, [{', '.join(capabilities)}], [{', '.join(extensions)}]>"
 
 
-def _module(function: str) -> str:
-    return f"spirv.module Logical Vulkan requires {_requirements(function)} {{\n{indent(function, '  ')}}}\n"
+def _module(function: str, is_deduced: bool = False) -> str:
+    """If `is_deduced`, the requirements are only what the target has, and a pass is to work out those of the module."""
+    addressing, needs = "PhysicalStorageBuffer64" if _PHYSICAL in function else "Logical", _requirements(function)
+    if is_deduced:
+        function, needs = function + _ENTRY_POINT, _requirements(function, "1.6", _STORAGE)
+        needs = f"attributes {{spirv.target_env = #spirv.target_env<{needs}, #spirv.resource_limits<>>}}"
+    return f"spirv.module {addressing} Vulkan {'requires ' * (not is_deduced)}{needs} {{\n{indent(function, '  ')}}}\n"
+
+
+def _as_one_fault(failure: Failure | None) -> Failure | None:
+    """The validator has other words for each capability that is missing."""
+    is_undeclared = failure and _UNDECLARED.search(failure.message)
+    return (
+        replace(failure, message=f"a requirement is missing; {failure.message}")
+        if failure and is_undeclared
+        else failure
+    )
 
 
 def _failure(stages: Sequence[Stage], ran: PipelineRun, written: SpirvOp, read_back: str) -> tuple[Failure | None, str]:
