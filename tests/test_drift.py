@@ -144,8 +144,8 @@ def test_changes_of_a_table():
 
 def test_a_missing_entry_has_drifted_only_in_a_newer_release():
     table = [entry for entry in STOCK.table("nvvm") if entry.name != "llvm.nvvm.f2tf32.rn"]
-    assert drifted_entries(table, "nvvm", 22) == set()
-    assert drifted_entries(table, "nvvm", 23) == {"llvm.nvvm.f2tf32.rn"}
+    assert drifted_entries(tuple(table), "nvvm", 22) == set()
+    assert drifted_entries(tuple(table), "nvvm", 23) == {"llvm.nvvm.f2tf32.rn"}
 
 
 def test_renamed_arguments_keep_the_models_field_names():

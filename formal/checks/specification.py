@@ -62,7 +62,7 @@ class Specification:
         if not self.model.tabled or (is_users(op) and next(shipped_definitions(op), None) is None):
             # A user's model of a new op was written for this very table.
             return frozenset(name for name, entry in self.table.items() if entry.unreadable)
-        return drifted_entries(self.table.values(), self.table_name, self.release)
+        return drifted_entries(tuple(self.table.values()), self.table_name, self.release)
 
     @cached_property
     def family(self) -> list[Entry]:

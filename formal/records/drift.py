@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -93,7 +93,8 @@ def table_changes(before: Iterable[Entry], after: Iterable[Entry]) -> dict[str, 
     return dict(sorted(changes.items()))
 
 
-def drifted_entries(table: Iterable[Entry], table_name: str, release: int) -> frozenset[str]:
+@lru_cache(8)
+def drifted_entries(table: tuple[Entry, ...], table_name: str, release: int) -> frozenset[str]:
     """The entries that no shipped release has with this signature, and those that a newer release has dropped."""
     novel = signatures = {entry.name: _signature(entry) for entry in table}
     releases = [r for r in reversed(shipped_releases()) if table_name in shipped_record(r).names("tables")]

@@ -220,7 +220,8 @@ class Record(Source):
 
     def names(self, folder: str) -> set[str]:
         """The `dialects`, `tables` or `ops` that the record holds."""
-        return {name.partition("/")[2] for name in self._documents if name.startswith(f"{folder}/")}
+        paths = (name.partition("/") for name in self._documents)
+        return self._once(("names", folder), lambda: {name for own, _, name in paths if own == folder})
 
     def checksum(self, key: str) -> tuple[int, int]:
         """Equal for an op of which two records hold the same observations."""

@@ -97,7 +97,7 @@ class TensorLoad(ToShared, Loading):
 
     @lowering
     def instruction(self) -> Instruction:
-        group = self.group.mapped({"cta_1": "{.cta_group::1}", "cta_2": "cta_group::2"})
+        group = self.group.mapped({"cta_1": "cta_group::1", "cta_2": "cta_group::2"})
         qualifiers = self.load_mode, ON_MBARRIER, self.multicast, group, self.hint
         opcode = dotted("cp.async.bulk.tensor", self.rank, self.destination, "global", *qualifiers)
         box, offsets = (self.tmaDescriptor, self.coordinates), self.im2colOffsets

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from formal.lang import *
 from formal.models.nvvm.fragments import COUNTS, PLAIN_REGISTERS, Loaded, register_for, shape_name
-from formal.models.nvvm.pointers import ANY_POINTER, LOCAL, STATE_SPACES
+from formal.models.nvvm.pointers import ANY_POINTER, GENERIC, GLOBAL, SHARED, STATE_SPACES
 from formal.models.nvvm.wmma import FRAGMENTS, LAYOUT, SUB_BYTE, Wmma, fragment_registers
 
 
@@ -36,7 +36,7 @@ class WmmaAccess(Wmma):
     @rule(PTX("wmma.load and wmma.store"))
     def memory_is_global_or_shared(self) -> Term:
         """The address is a global, a shared or a generic one."""
-        return self.ptr.type != LOCAL
+        return self.ptr.type.one_of(GLOBAL, SHARED, GENERIC)
 
     def access(self, verb: str, matrix: Like, operands: tuple[Types, ...], result: Types | None = None) -> Instruction:
         return Instruction(

@@ -12,12 +12,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from textwrap import indent
 
+from formal.backends.llvm_stages import Select
 from formal.backends.nvptx.ptxas import Requirements, relabelled
 from formal.backends.nvptx.targets import OLDEST, Targets, has, is_specific, number
 from formal.execute.mlir import MlirStage, Verify
 from formal.execute.scheduler import Job, PipelineRun, gather
 from formal.execute.stages import Result, Stage, shell_command
 from formal.facts import Failure, Place, Probe, Reply, Target, Trial
+from formal.ir.llvm_ir import without_overloads
 from formal.ir.units import Unit
 from formal.logic.terms import Config
 from formal.toolchain.tools import Toolchain
@@ -27,9 +29,7 @@ from formal.writer import Writer
 _MOST_STATED_CLASSES, _MOST_OBSERVED_CLASSES, _MOST_FAILURES = 16, 3, 3
 _NEEDS_GPU = re.compile(r".*\.target sm_(\d+) or.*")
 _NEEDS_VERSION = re.compile(r".*\.version (\d+)\.(\d) or.*")
-_OF_A_MATRIX = re.compile(
-    r"\.(?:row|col)(?:\.(?:global|shared))?\b|(?<=k\d)\.(?:global|shared)|(?<=k\d\d)\.(?:global|shared)"
-)
+_LAYOUT = re.compile(r"\.(?:row|col|stride)\b")
 _FATAL = "LLVM ERROR: "
 _BLOCK_SIZE = re.compile(r"Feature '(\.block\d+)' requires PTX")
 
@@ -46,8 +46,8 @@ def _is_about_a_default(error: str, code: Unit) -> bool:
 
 
 def _instruction(probe: Probe) -> object:
-    """Its opcodes, but for the layouts and state spaces of a matrix, which no target depends on."""
-    return probe.trace and _OF_A_MATRIX.sub("", " ".join(probe.trace.assembly))
+    """Its intrinsic, but for the layouts of matrices, which no target depends on."""
+    return probe.trace and _LAYOUT.sub("", without_overloads(probe.trace.instruction))
 
 
 def _unmet(needs: Mapping[int, str], had: int) -> Failure | None:
@@ -59,6 +59,12 @@ class TargetCheck(Verify):
 
     def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
         return self.in_parts(tools, units, "-o", "/dev/null")
+
+
+class _Doubtful(Select):
+    """For a target that should lack the instruction. Each refusal ends a process, so small batches keep all cores busy."""
+
+    batch_size = 8
 
 
 @dataclass
@@ -142,9 +148,11 @@ class Trials:
         case.names_its_gpus = all(_NEEDS_GPU.match(line) or _NEEDS_VERSION.match(line) for line in said.splitlines())
         return case
 
-    async def _compiled(self, case: _Case, target: Target) -> PipelineRun:
+    async def _compiled(self, case: _Case, target: Target, is_doubtful: bool = False) -> PipelineRun:
         if target not in case.compiled:
-            [ran] = await self._job.run_all(self._targets.stages(target, False)[0], [case.ir])
+            select, *rest = self._targets.stages(target, False)[0]
+            select = _Doubtful(select.tool, select.arguments) if is_doubtful else select
+            [ran] = await self._job.run_all([select, *rest], [case.ir])
             assert ran is not None
             case.compiled[target] = ran
         return case.compiled[target]
@@ -232,7 +240,9 @@ class Trials:
 
     async def _replies(self, case: _Case, target: Target) -> tuple[Reply, Reply | None]:
         """Those of `llc` and of `ptxas`."""
-        stages, ran = self._targets.stages(target, False)[0], await self._compiled(case, target)
+        stated = self._model.targets(case.config)
+        ran = await self._compiled(case, target, bool(stated) and not any(has(target, one) for one in stated))
+        stages = self._targets.stages(target, False)[0]
         selecting, failure = shell_command([*self._lowering, stages[0]]), ran.failure
         if failure and not ran.outputs:
             # `llc` also says with a fatal error that the target lacks something.

@@ -14,7 +14,7 @@ from formal.generate.variety import simplicity, varied
 from formal.logic.terms import Config, lift
 
 # Configurations: a space that is run whole, a random sample, those whose neighbours are run, those that are lowered.
-_WHOLE, _DRAWS, _EXPANDED, _COMPILED = 5_000, 500, 60, 200
+_WHOLE, _DRAWS, _EXPANDED, _COMPILED = 5_000, 5_000, 60, 200
 _ROUNDS = 3
 # Instructions whose minimum target is searched for.
 _INSTRUCTIONS = 24

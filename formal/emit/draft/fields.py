@@ -51,7 +51,8 @@ def declarations(derived: Model, with_constants: Collection[str]) -> list[str]:
     lines = [f"{member(a.name)} = {_attribute(a, derived, fields)}" for a in derived.attributes]
     for value in (*derived.operands, *derived.results):
         constants = fields[f"{value.name}.value"].values[1:] if value.name in with_constants else ()
-        options = [_types(value.types, integers_only=bool(constants))]
+        is_defined = isinstance(value.types, OneOf) and value.definition and not value.definition.open
+        options = [] if is_defined else [_types(value.types, integers_only=bool(constants))]
         options += [f"constants={tuple_of([*map(literal, constants)])}"] if constants else []
         if value.definition and value.definition.name != value.name:
             options.append(f"earlier_names=({literal(value.definition.name)},)")

@@ -5,12 +5,12 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import formal.lang
 from formal.emit.draft.evidence import Evidence
-from formal.emit.draft.fields import LONGEST_LINE, alternatives, bare, call, excluding, holding, literal, member
+from formal.emit.draft.fields import alternatives, bare, call, excluding, holding, literal, member
 from formal.emit.draft.mapping import name_segments, operand_list
 from formal.execute.diagnostics import normalised
 from formal.facts import Target
+from formal.ir.llvm_ir import without_overloads
 from formal.lang.model import Model
 from formal.logic.describe import describe
 from formal.logic.terms import Config
@@ -26,14 +26,8 @@ def model_file(op: str, declarations: Sequence[str], methods: Sequence[str], ori
     name = "".join(word[0].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", op))
     parts = [_docstring(f"A draft of {op}"), f"name = {literal(op)}", "\n".join(declarations), *methods]
     body = textwrap.indent("\n\n".join(filter(None, parts)), "    ")
-    # PTX is there for the citations to come.
-    used = {"Op", "PTX", *re.findall(r"(?<![\w.])\w+", re.sub(r'"(?:[^"\\]|\\.)*"', "", body))}
-    names = [name for name in formal.lang.__all__ if name in used]
-    imports = "from formal.lang import " + (
-        call("", "", names) if len(", ".join(names)) > LONGEST_LINE else ", ".join(names)
-    )
     heading = "\n\n".join([origin, *([_HOW_TO_CITE] if methods else [])])
-    return f'"""{_escaped(heading)}\n"""\n\n{imports}\n\n\nclass {name}(Op):\n{body}\n'
+    return f'"""{_escaped(heading)}\n"""\n\nfrom formal.lang import *\n\n\nclass {name}(Op):\n{body}\n'
 
 
 def inferred_methods(model: Model, evidence: Evidence) -> list[str]:
@@ -71,11 +65,17 @@ def _lowering(model: Model, evidence: Evidence) -> Iterator[str]:
     traces = evidence.traces
     if not all(trace.instruction for trace in traces.values()):
         return
-    names = {config: re.sub(r"(\.p\d+)+$", "", trace.instruction) for config, trace in traces.items()}
-    operands = list(operand_list(model, {config: trace.operands or () for config, trace in traces.items()}))
-    arguments = [call("dotted(", ")", name_segments(model, names), ""), call("operands=", "", operands, "(,)")]
-    arguments += [f"result=self.{member(result.name)}" for result in model.results if len(model.results) == 1]
-    yield _method("@inferred\n@lowering", "instruction", "Instruction", call("Instruction(", ")", arguments, ""))
+    # An op may become an intrinsic or inline assembly.
+    paths = [[c for c, t in traces.items() if t.instruction.startswith("llvm.") == kind] for kind in (True, False)]
+    forms = []
+    for own, other in (pair for pair in (paths, paths[::-1]) if pair[0]):
+        names = {config: without_overloads(traces[config].instruction) for config in own}
+        operands = list(operand_list(model, {config: traces[config].operands or () for config in own}))
+        arguments = [call("dotted(", ")", name_segments(model, names), ""), call("operands=", "", operands, "(,)")]
+        arguments += [f"result=self.{member(result.name)}" for result in model.results if len(model.results) == 1]
+        arguments += [f"when={bare(holding(alternatives(model, own, other)))}"] if other else []
+        forms.append(call("Instruction(", ")", arguments, ""))
+    yield _method("@inferred\n@lowering", "instruction", "Instruction", " | ".join(forms))
 
 
 def _target(model: Model, evidence: Evidence) -> list[str]:
