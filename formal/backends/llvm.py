@@ -29,8 +29,7 @@ CORE_PASSES = (
     "--convert-func-to-llvm",
     "--reconcile-unrealized-casts",
 )
-# Generic form keeps a custom printer's faults out of it.
-_SIMPLIFY = ("--canonicalize", "--cse", "--mlir-print-op-generic", "--mlir-print-local-scope")
+SIMPLIFY = ("--canonicalize", "--cse")
 _CAUSED_BY_THE_PROBE = re.compile(
     r"unrealized_conversion_cast|LLVMTranslationDialectInterface|not found for custom op|unregistered dialect"
     r"|illegal VGPR to SGPR copy"
@@ -84,7 +83,9 @@ class LlvmPipeline(Pipeline):
 
     def paths(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> dict[PathName, tuple[Stage, ...]]:
         """The other ways down to LLVM IR."""
-        return {"canonicalized": (MlirStage(self.verifier, _SIMPLIFY), *self.lowering(tools, op, target))}
+        # Generic form keeps a custom printer's faults out of it.
+        simplify = MlirStage(self.verifier, (*SIMPLIFY, "--mlir-print-op-generic", "--mlir-print-local-scope"))
+        return {"canonicalized": (simplify, *self.lowering(tools, op, target))}
 
     async def other_paths(self, job: Job, writer: Writer, traces: Mapping[Config, Trace]) -> dict[Config, list[Trace]]:
         read, found = _Reader(self, writer, "bulk"), defaultdict(list)

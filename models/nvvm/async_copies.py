@@ -71,7 +71,10 @@ class GroupWait(Op):
 
     @rule(WAIT)
     def count_is_not_negative(self) -> Term:
-        """The operand counts pending groups."""
+        """The operand counts pending groups.
+
+        ptxas refuses a negative count only for wgmma.
+        """
         return self.group >= 0
 
 

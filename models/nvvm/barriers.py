@@ -43,9 +43,9 @@ class Barrier(Op):
         return self.reductionPredicate.present == self.reductionOp.given
 
     @rule(PTX("bar, barrier"))
-    def reduction_has_a_result(self) -> Term:
-        """A reduction gives a result, and nothing else does."""
-        return self.res.present == self.reductionOp.given
+    def result_needs_a_reduction(self) -> Term:
+        """Only a reduction gives a result."""
+        return implies(self.res.present, self.reductionOp.given)
 
     @lowering
     def instruction(self) -> Instruction:

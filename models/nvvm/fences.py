@@ -150,7 +150,10 @@ class FenceProxySyncRestrict(Restricted):
 
     @rule(FENCE)
     def goes_from_generic_to_async(self) -> Term:
-        """The fence goes from the generic proxy to the async proxy."""
+        """The fence goes from the generic proxy to the async proxy.
+
+        ptxas also takes a release to the tensormap proxy, which the ISA does not have in this form.
+        """
         return (self.fromProxy == "generic") & (self.toProxy == "async")
 
     @lowering

@@ -45,7 +45,10 @@ class Prefetch(Op):
 
     @rule(PREFETCH)
     def priority_needs_global_l2(self) -> Term:
-        """Only global memory in the L2 cache has an eviction priority."""
+        """Only global memory in the L2 cache has an eviction priority.
+
+        ptxas also takes a generic address, where the ISA's syntax has `.global`.
+        """
         return implies(self.evictPriority.given, (self.cacheLevel == "L2") & (self.addr.type == GLOBAL))
 
     @rule(DESCRIPTION(name))

@@ -5,7 +5,7 @@ from functools import cached_property
 from formal.lang import *
 from formal.models.cases import is_case
 from formal.models.nvvm.async_copies import ON_MBARRIER, Hinted, ToShared
-from formal.models.nvvm.pointers import CLUSTER, GENERIC
+from formal.models.nvvm.pointers import CLUSTER, GENERIC, SHARED
 from formal.models.nvvm.targets import HOPPER, TCGEN05
 
 TMA = PTX("cp.async.bulk.tensor")
@@ -85,14 +85,26 @@ class TensorLoad(ToShared, Loading):
     group = EnumAttr()
     predicate = Guard()
 
+    @property
+    def stays_in_cta(self) -> Term:
+        return self.isCTAOnly
+
     @rule(DESCRIPTION(name))
     def destination_suits_flag(self) -> Term:
-        """The destination is the CTA's shared memory with isCTAOnly, and else the cluster's."""
-        return self.isCTAOnly == self.stays_in_cta
+        """With isCTAOnly, the destination is the CTA's own shared memory."""
+        return implies(self.isCTAOnly, self.dstMem.type == SHARED)
+
+    @may_reject
+    def cta_address_for_the_cluster(self) -> Term:
+        """The CTA's shared memory lies within the cluster's, and the op may as well ask for the cast."""
+        return ~self.isCTAOnly & super().stays_in_cta
 
     @rule(DESCRIPTION(name))
     def group_needs_the_cluster(self) -> Term:
-        """A CTA group does not go with isCTAOnly."""
+        """A CTA group does not go with isCTAOnly.
+
+        The ISA and ptxas would allow it.
+        """
         return ~(self.isCTAOnly & self.group.given)
 
     @lowering
@@ -105,7 +117,8 @@ class TensorLoad(ToShared, Loading):
         if not self.dstMem.admits(CLUSTER):
             return inline
         number = choose(~self.isCTAOnly, self.group.mapped({"cta_1": 1, "cta_2": 2}, 0))
-        operands = self.dstMem, self.mbar, box, offsets, self.mask_and_policy, number
+        destination = passed_as(self.dstMem, choose(self.isCTAOnly, SHARED, CLUSTER))
+        operands = destination, self.mbar, box, offsets, self.mask_and_policy, number
         return Instruction(self.intrinsic("g2s", flag(self.isCTAOnly, "cta")), operands, assembly=opcode) | inline
 
     @target
@@ -177,7 +190,10 @@ class TensorReduce(Storing):
 
     @rule(TMA)
     def does_not_scatter(self) -> Term:
-        """A reduction is tiled or im2col."""
+        """A reduction is tiled or im2col.
+
+        ptxas also takes tile::scatter4, which the ISA has only for a plain copy.
+        """
         return ~is_case(self.mode, "tile_scatter4")
 
     @lowering

@@ -80,7 +80,10 @@ class Dense(Mma):
 
     @rule(MMA)
     def scale_needs_f16_or_tf32(self) -> Term:
-        """D is scaled only with the kinds f16 and tf32."""
+        """D is scaled only with the kinds f16 and tf32.
+
+        ptxas also takes a scale with i8, for which the ISA calls it invalid.
+        """
         return implies(self.scaleInputD.present, self.kind.one_of("f16", "tf32"))
 
     @rule(MMA)

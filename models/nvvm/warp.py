@@ -85,7 +85,10 @@ class Match(Op):
 
     @rule(DESCRIPTION(name))
     def result_suits_kind(self) -> Term:
-        """any gives a mask, and all gives a mask and a predicate."""
+        """any gives a mask, and all gives a mask and a predicate.
+
+        The ISA and ptxas would let all go without the predicate.
+        """
         return self.res.type == choose(self.kind == "all", WITH_PREDICATE["i32"], "i32")
 
     @lowering

@@ -5,13 +5,14 @@ function into one for the pass, and takes it out again.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from formal.backends.llvm import SIMPLIFY
 from formal.backends.llvm_stages import Translate
 from formal.backends.nvptx.pipeline import Nvptx
 from formal.execute.mlir import MlirStage
 from formal.execute.stages import Result, Stage
-from formal.facts import OpDefinition, Target
+from formal.facts import OpDefinition, PathName, Target
 from formal.ir.units import SEPARATOR, Unit
 from formal.toolchain.tools import Toolchain
 from formal.writer import BUILTIN_FUNCTION
@@ -38,6 +39,9 @@ class GpuNvvm(Nvptx):
     def lowering(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> tuple[Stage, ...]:
         passes = MlirStage("mlir-opt", self.passes)
         return Edit("sed", ("-E", _ENCLOSE)), passes, Edit("sed", ("-E", _RELEASE)), Translate()
+
+    def paths(self, tools: Toolchain, op: OpDefinition, target: Target | None) -> dict[PathName, tuple[Stage, ...]]:
+        return {"canonicalized": replace(self, passes=(*SIMPLIFY, *self.passes)).lowering(tools, op, target)}
 
 
 PIPELINES = {"gpu-nvvm": GpuNvvm(BUILTIN_FUNCTION, ("--convert-gpu-to-nvvm", "--reconcile-unrealized-casts"))}

@@ -29,7 +29,7 @@ _UNKNOWN_WORD = re.compile(r"Unknown (?:modifier|symbol)|Not a name of any known
 # The qualifiers whose order matters: types and layouts, and the state spaces of a copy.
 _POSITIONAL = re.compile(r"(?:[fbsu]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?|row|col")
 _STATE_SPACE = re.compile(r"global|shared.*")
-_COLLECTIVE = re.compile(r"^bar(?:rier)?\.|\.aligned\b")
+_COLLECTIVE = re.compile(r"^(?:bar|barrier|wmma)\.|\.aligned\b")
 # What packs, widens and tests the values that a function takes and returns.
 _PLUMBING = re.compile(r"(?:prmt|bf[ie]|and|or|sh[lr]|selp|setp\.\w+|cvt\.[su]\d+)\.[bsu]\d+$|cvta\.")
 
