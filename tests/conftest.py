@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import formal.api.check  # noqa: F401
+from formal.catalog import load_models
 from formal.sources import Selection, newest_record, open_source
 from formal.toolchain import locate
 
@@ -62,3 +64,14 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def without_models(monkeypatch):
+    """Hide the shipped models of some ops, as on the day that those were written."""
+
+    def hide(*ops):
+        remaining = {key: op for key, op in load_models().items() if key not in ops}
+        monkeypatch.setattr(sys.modules["formal.api.check"], "load_models", lambda paths: remaining)
+
+    return hide

@@ -44,6 +44,7 @@ class Subject:
     part: Model | None
     recorded: Sequence[RecordedOp]
     losses: Sequence[Change]
+    drift: tuple[Drift, ...]
     baseline: Sequence[Known]
     trusts_reference: bool
     inherited: frozenset[str] = frozenset()
@@ -93,7 +94,7 @@ def judge(subject: Subject, source: Source, observations: Observations | None, u
     spec.release_solver()
     for recorded in subject.recorded:
         recorded.release_probes()
-    return Judgement(report, findings, spec, seen, tuple(groups), new_chips, fixed)
+    return Judgement(report, findings, spec, seen, tuple(groups), (*subject.drift, *new_chips), fixed)
 
 
 def _without_new_chips(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Protocol
 
 from formal.api._choice import Chosen, obstacle_of
@@ -12,7 +13,7 @@ from formal.catalog import names_of
 from formal.checks import no_regression, verifier_sound
 from formal.checks.specification import Specification
 from formal.execute.concurrency import concurrently
-from formal.facts import OpDefinition
+from formal.facts import Observations, OpDefinition
 from formal.generate.effort import Extent
 from formal.lang.binding import definition_of, dialect_of
 from formal.lang.derivation import Derived
@@ -22,8 +23,8 @@ from formal.logic.solver import Solver
 from formal.records.drift import Change, bind_known, unknown_part
 from formal.records.reference import Reference
 from formal.records.source import Source
-from formal.results.finding import Finding, finding_id
 from formal.results.report import Drift, OpReport, TheoremResult
+from formal.triage.findings import finding_of_lost_op
 from formal.triage.known import Known, inherited
 
 # Ops share batches in groups of about this weight.
@@ -63,46 +64,48 @@ class Run:
         judged = concurrently(self._judge_group, list(_groups(chosen.ops)), self.source.jobs)
         if not all(finding.known for group in judged for judgement in group for finding in judgement.findings):
             self.source.recheck_tools()
-        unbound = [
-            self._unbound(name, name, why, self._changes([name], None) * (not why))
+        missing = (
+            self._unbound(name, name, why, [] if why else self._changes([name], None))
             for name, why in chosen.missing.items()
-        ]
-        return sorted([*unbound, *(judgement for group in judged for judgement in group)], key=lambda j: j.report.model)
+        )
+        return sorted([*missing, *chain(*judged)], key=lambda judgement: judgement.report.model)
 
     def _judge_group(self, ops: Sequence[type[Op]]) -> list[Judgement]:
-        judgements: list[Judgement] = []
-        subjects: list[tuple[Subject, list[Change]]] = []
-        for op in ops:
-            definition = definition_of(op, self.source.dialect)
-            why = obstacle_of(op) or self.source.dialect(dialect_of(op.name)).unreadable.get(op.name, "")
-            # A model may be absent for want of another op.
-            is_there = definition or why or op.name in self.source.dialect(dialect_of(op.name)).ops
-            changes = self._changes(names_of(op)[1:], definition) if definition or not is_there else []
-            models = [] if why else list(self._models(op))
-            if not models:
-                why = why or ("its definition has changed so that its model cannot write it" if definition else "")
-                judgements.append(self._unbound(op.name, op.key(), why, changes))
-            subjects += [(self._subject(op, model, changes * (model is models[0])), changes) for model in models]
+        bound = [each for op in ops for each in self._bound(op)]
+        observed = self._observed([each for each in bound if isinstance(each, Subject)])
+        return [self._judged(each, observed) if isinstance(each, Subject) else each for each in bound]
+
+    def _bound(self, op: type[Op]) -> Iterator[Subject | Judgement]:
+        """What there is to judge of the op, or else the verdict on it."""
+        definition, dialect = definition_of(op, self.source.dialect), self.source.dialect(dialect_of(op.name))
+        why = obstacle_of(op) or dialect.unreadable.get(op.name, "")
+        # A model may be absent for want of another op.
+        is_gone = not (definition or why or op.name in dialect.ops)
+        changes = self._changes(names_of(op)[1:], definition) if definition or is_gone else []
+        models = [] if why else list(self._models(op))
+        for model in models:
+            yield self._subject(op, model, changes if model is models[0] else [])
+        if not models:
+            why = why or ("its definition has changed so that its model cannot write it" if definition else "")
+            yield self._unbound(op.name, op.key(), why, changes)
+
+    def _observed(self, subjects: Sequence[Subject]) -> dict[Model, Observations | None]:
+        is_live = self.source.kind == "live"
         wanted = {
-            s.part: s.recorded[0].observations.probes if s.recorded and self.source.kind == "live" else ()
-            for s, _ in subjects
-            if s.part
+            s.part: s.recorded[0].observations.probes if s.recorded and is_live else () for s in subjects if s.part
         }
         found = self.source.observe(wanted, replace(self.extent, target=None)) if self.extent else []
-        observed = dict(zip(wanted, found, strict=True))
-        for subject, changes in subjects:
-            model, observations = subject.specification.model, observed.pop(subject.part) if subject.part else None
-            if observations and subject.part and self.extent and self.extent.target:
-                observations = observed_on(subject.part, observations, self.extent.target, self.source)
-                subject = subject if observations else replace(subject, part=None)
-            lack = (
-                f"the record has no observations of {model.name}" if subject.part else f"the target lacks {model.name}"
-            )
-            judgement = judge(subject, self.source, observations, lack * bool(self.extent))
-            drift = [Drift(model.name, change.what) for change in changes if not self._is_loss(change)]
-            judgements.append(replace(judgement, drift=(*drift, *judgement.drift)))
-            self.progress.finished(model.name)
-        return judgements
+        return dict(zip(wanted, found, strict=True))
+
+    def _judged(self, subject: Subject, observed: dict[Model, Observations | None]) -> Judgement:
+        name, observations = subject.specification.model.name, observed.pop(subject.part) if subject.part else None
+        if observations and subject.part and self.extent and self.extent.target:
+            observations = observed_on(subject.part, observations, self.extent.target, self.source)
+            subject = subject if observations else replace(subject, part=None)
+        lack = f"the record has no observations of {name}" if subject.part else f"the target lacks {name}"
+        judgement = judge(subject, self.source, observations, lack if self.extent else "")
+        self.progress.finished(name)
+        return judgement
 
     def _models(self, op: type[Op]) -> Iterator[Model]:
         """The model, bound to what it knows of the op; and the rest of the op, as one with no model."""
@@ -123,43 +126,26 @@ class Run:
             part = None
         recorded = self.reference.of(model, names_of(op)[1:]) if self.reference else []
         before = inherited(model, self.reference.before_drift(model) if self.reference else [])
-        losses = list(filter(self._is_loss, changes))
-        return Subject(spec, part, recorded, losses, self.baseline, self.trusts_reference, before)
+        losses, drift = self._losses_and_drift(model.name, changes)
+        return Subject(spec, part, recorded, losses, drift, self.baseline, self.trusts_reference, before)
 
     def _changes(self, names: Sequence[str], definition: OpDefinition | None) -> list[Change]:
         return self.reference.changes(names, definition) if self.reference else []
 
-    def _is_loss(self, change: Change) -> bool:
+    def _losses_and_drift(self, op: str, changes: Sequence[Change]) -> tuple[list[Change], tuple[Drift, ...]]:
         """What upstream takes away from one release to the next is drift. With no check to fail, so is all else."""
-        return change.sort != "gained" and bool(self.extent and self.reference and not self.reference.is_older)
+        can_lose = self.extent and self.reference and not self.reference.is_older
+        losses = [change for change in changes if can_lose and change.sort != "gained"]
+        return losses, tuple(Drift(op, change.what) for change in changes if change not in losses)
 
     def _unbound(self, name: str, key: str, why: str, changes: Sequence[Change]) -> Judgement:
         """An op that cannot be checked for this reason; with none, one that the release lacks."""
-        findings, listed = [], {entry.id: entry for entry in self.baseline}
-        for fault in map(no_regression.loss, filter(self._is_loss, changes)):
-            entry = listed.get(own := finding_id(key, fault.group))
-            baseline, reason = (entry.id, entry.reason) if entry else ("", "")
-            findings.append(
-                Finding(
-                    own,
-                    name,
-                    no_regression.NAME,
-                    fault.kind,
-                    bool(entry),
-                    1,
-                    "false",
-                    fault.summary,
-                    None,
-                    baseline=baseline,
-                    reason=reason,
-                )
-            )
-        theorems = [TheoremResult(no_regression.NAME, "refuted")] * bool(findings)
-        theorems += [TheoremResult(verifier_sound.THEOREM.name, "skipped", why)] * bool(why)
-        drift = tuple(Drift(name, change.what) for change in changes if not self._is_loss(change))
-        return Judgement(
-            OpReport(name, key, theorems=tuple(theorems), absent=not why, unchecked=why), tuple(findings), drift=drift
-        )
+        losses, drift = self._losses_and_drift(name, changes)
+        findings = tuple(finding_of_lost_op(name, key, no_regression.loss(each), self.baseline) for each in losses)
+        theorems = [TheoremResult(no_regression.NAME, "refuted")] if findings else []
+        theorems += [TheoremResult(verifier_sound.THEOREM.name, "skipped", why)] if why else []
+        report = OpReport(name, key, theorems=tuple(theorems), absent=not why, unchecked=why)
+        return Judgement(report, findings, drift=drift)
 
 
 def _groups(ops: Sequence[type[Op]]) -> Iterator[Sequence[type[Op]]]:

@@ -20,26 +20,25 @@ def loss(change: Change) -> Fault:
 
 def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     yield from map(loss, seen.losses)
-    for now, before, compiled in _comparable(seen):
-        if now.refusal:
-            yield _failing(now, now.refusal, compiled)
-        traces = (trace for trace in (now.trace, *now.elsewhere) if trace and not trace.unfinished)
-        if trace := next((trace for trace in traces if trace.target == compiled.target), None):
-            yield from _in_output(seen, now, trace, compiled)
-        yield from _on_other_targets(seen, now, before)
-    # What still fails late, in the same words, must not hide a change in what was lowered.
-    for now in seen.legal if seen.reference else ():
-        earlier = seen.reference and seen.reference.probes.get(now.config)
-        if earlier and earlier.trace and now.trace and (failure := now.trace.failure):
-            is_late = failure.stage in ("select", "assemble")
-            if is_late and (failure, now.trace.target) == (earlier.trace.failure, earlier.trace.target):
-                yield from _changed(seen, now, now.trace, earlier.trace)
+    for now, before, then in _pairs(seen):
+        if then.compiled:
+            if now.refusal:
+                yield _failing(now, now.refusal, then)
+            traces = (trace for trace in (now.trace, *now.elsewhere) if trace and not trace.unfinished)
+            if trace := next((trace for trace in traces if trace.target == then.target), None):
+                yield from _in_output(seen, now, trace, then)
+            yield from _on_other_targets(seen, now, before)
+        elif now.trace and then.failure and then.failure.stage in ("select", "assemble"):
+            # What still fails late, in the same words, must not hide a change in what was lowered.
+            if (now.trace.failure, now.trace.target) == (then.failure, then.target):
+                yield from _changed(seen, now, now.trace, then)
 
 
-def _comparable(seen: Behaviour) -> Iterator[tuple[Probe, Probe, Trace]]:
+def _pairs(seen: Behaviour) -> Iterator[tuple[Probe, Probe, Trace]]:
+    """Each legal probe that the reference sent down the pipeline, with its own and how far that got."""
     reference = seen.reference.probes if seen.reference else {}
     for now in seen.legal:
-        if (before := reference.get(now.config)) and (trace := before.furthest) and trace.compiled:
+        if (before := reference.get(now.config)) and (trace := before.furthest):
             yield now, before, trace
 
 
@@ -60,8 +59,9 @@ def _failing(probe: Probe, failure: Failure, before: Trace, trial: Trial | None 
 
 def _in_output(seen: Behaviour, probe: Probe, now: Trace, before: Trace) -> Iterator[Fault]:
     if failure := now.failure:
-        was_run = not before.skipped or failure.stage not in ("select" * (not before.assembly_command), "assemble")
-        yield from [_failing(probe, failure, before, command=now.command)] * was_run
+        was_skipped = failure.stage == "assemble" or (failure.stage == "select" and not before.assembly_command)
+        if not (before.skipped and was_skipped):
+            yield _failing(probe, failure, before, command=now.command)
     else:
         yield from _changed(seen, probe, now, before)
 
@@ -133,7 +133,11 @@ def _on_other_targets(seen: Behaviour, now: Probe, before: Probe) -> Iterator[Fa
 
 
 def _nothing_to_compare(seen: Behaviour) -> str:
-    return "" if seen.losses or any(_comparable(seen)) else "nothing ran that compiled in the reference"
+    return (
+        ""
+        if seen.losses or any(trace.compiled for *_, trace in _pairs(seen))
+        else "nothing ran that compiled in the reference"
+    )
 
 
 THEOREM = Theorem(

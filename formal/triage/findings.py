@@ -1,13 +1,15 @@
 """Describes a group of faults as a finding: where it is, and how to see it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from itertools import product
 
 import msgspec
+from msgspec.structs import replace
 
+from formal.checks import no_regression
 from formal.checks.behaviour import Behaviour
 from formal.checks.theorem import Fault
 from formal.facts import Probe
@@ -16,8 +18,9 @@ from formal.lang.targets import name_of
 from formal.logic.describe import shortest_text
 from formal.logic.terms import Config
 from formal.logic.where import BROKEN, spell
-from formal.results.finding import Finding, Reproducer
+from formal.results.finding import Finding, Reproducer, finding_id
 from formal.triage.grouping import Group
+from formal.triage.known import Known
 from formal.writer import Writer
 
 
@@ -58,6 +61,14 @@ def finding_of(group: Group, seen: Behaviour | None, location: str) -> Finding:
         minimum_target=name_of(fault.lacks) if fault.lacks else "",
         lacks_target_check=fault.lacks_target_check,
     )
+
+
+def finding_of_lost_op(op: str, key: str, fault: Fault, baseline: Sequence[Known]) -> Finding:
+    """With no model to bind, only an entry's id can make it known."""
+    name = finding_id(key, fault.group)
+    found = Finding(name, op, no_regression.NAME, fault.kind, False, 1, "false", fault.summary, None)
+    listed = (replace(found, known=True, baseline=name, reason=entry.reason) for entry in baseline if entry.id == name)
+    return next(listed, found)
 
 
 def _is_exact(group: Group, seen: Behaviour) -> bool:
