@@ -230,6 +230,10 @@ class Probe(_Fact, frozen=True, array_like=True, omit_defaults=True, gc=False):
     def message(self) -> str:
         return self.refusal.message if self.refusal else ""
 
+    def traced(self, trace: Trace) -> "Probe":
+        """The probe as if that were its own trace, for a fault that shows there."""
+        return self if trace is self.trace else Probe(self.config, self.verdict, None, trace)
+
     @property
     def furthest(self) -> Trace | None:
         """Its own trace, unless that failed and one on another target did not."""

@@ -69,7 +69,7 @@ def _judged(subject: Subject, model: Model) -> Judgement:
     record = subject.record
     [observations] = record.observe({model: ()}, Extent())
     recorded = Reference(record).of(model, [model.definition.name])
-    return judge(Judged(Specification.of(model, record), model, recorded, (), (), True), record, observations, "")
+    return judge(Judged(Specification.of(model, record), model, recorded, (), (), (), True), record, observations, "")
 
 
 def _new(judgement: Judgement) -> set[str]:

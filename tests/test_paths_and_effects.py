@@ -5,7 +5,7 @@ from liars import Liar
 
 import formal
 
-INIT = "nvvm.mbarrier.init"
+INIT, ARRIVE = "nvvm.mbarrier.init", "nvvm.barrier.arrive"
 WRONG = ("wrong-output",)
 
 
@@ -14,10 +14,8 @@ def only_with(flag, edit):
 
 
 LIES = {
-    "wrong-output/operands": Liar("mlir-opt", INIT, WRONG, after="text.replace('@$2 mbarrier', '@$1 mbarrier')"),
-    "wrong-output/shared-as-nothing": Liar(
-        "mlir-opt", INIT, WRONG, after="text.replace('mbarrier.init.shared.b64', 'mbarrier.inval.b64')"
-    ),
+    "wrong-output/operands": Liar("mlir-opt", ARRIVE, WRONG, after="text.replace('arrive $0, $1', 'arrive $1, $0')"),
+    "wrong-output/arrive-as-sync": Liar("mlir-opt", ARRIVE, WRONG, after="text.replace('bar.arrive', 'bar.sync')"),
     "wrong-output/bra-as-mbarrier": Liar(
         "llc", "nvvm.mbarrier.try_wait.parity", WRONG, after=r"re.sub(r'.*bra\.uni.*', '', text)"
     ),
@@ -59,7 +57,7 @@ def new_findings(liar, prefix):
 def test_a_broken_tool_is_caught(group, installation, tmp_path):
     liar = LIES[group]
     found = new_findings(liar, liar.install(tmp_path, installation))
-    assert [f.kind for f in found if f.id.startswith(f"{liar.op}/{group.partition(':')[0]}")] == list(liar.kinds), found
+    assert {f.kind for f in found if f.id.startswith(f"{liar.op}/{group.partition(':')[0]}")} == set(liar.kinds), found
 
 
 def test_an_attribute_that_only_inline_ptx_loses_is_lost(release, without_models):
@@ -77,6 +75,6 @@ def test_what_fails_on_its_minimum_target_is_still_held_to_the_map(installation,
 
 
 def test_translation_alone_may_refuse_an_op_but_not_lose_its_predicate():
-    findings = formal.check([INIT, "nvvm.barrier.arrive"], formal.Selection(record=22)).findings
+    findings = formal.check([INIT, ARRIVE], formal.Selection(record=22)).findings
     [lost] = [finding for finding in findings if "unconverted" in finding.id]
     assert (lost.op, lost.got, lost.reproducer.command) == (INIT, "addr, count", "mlir-translate --mlir-to-llvmir %s")

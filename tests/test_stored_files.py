@@ -1,7 +1,8 @@
 """Records and baselines stay of use when `formal` or a model changes.
 
-The files in `stored/` were written by commit 08e3cfc and are never made anew: the record by `formal record OP...` on
-LLVM 22, and the baseline by `formal check OP... --record format-1.record --no-known --update-baseline`.
+The files in `stored/` are never made anew. Commit 08e3cfc wrote those of format 1: the record by `formal record OP...`
+on LLVM 22, and the baseline by `formal check OP... --record format-1.record --no-known --update-baseline`. Commit
+947d92f wrote the record of format 2, on LLVM 19.
 """
 
 import json
@@ -16,6 +17,7 @@ from conftest import ROOT
 import formal
 from formal.catalog import load_models
 from formal.lang.binding import bind
+from formal.records.record import Record
 from formal.triage.baseline import read_baseline
 
 RECORD, BASELINE = ROOT / "tests/stored/format-1.record", ROOT / "tests/stored/baseline-1.toml"
@@ -27,7 +29,7 @@ OPS = sorted({key.partition("@")[0] for key in STORED})
 # Their models have since been corrected, so their findings differ.
 CORRECTED = "nvvm.wmma.mma", "gpu.subgroup_mma_constant_matrix"
 UNCHANGED = [op for op in OPS if op not in CORRECTED]
-BOTH_FORMATS = pytest.mark.parametrize("record", [RECORD, 22], ids=["format-1", "format-2"])
+BOTH_FORMATS = pytest.mark.parametrize("record", [RECORD, 22], ids=["format-1", "today"])
 
 
 def ids(findings):
@@ -95,6 +97,17 @@ def test_an_update_of_the_baseline_keeps_every_entry_and_its_reason(tmp_path):
         (i, "Ours.") for i in IDS
     }
     assert not new(formal.check(UNCHANGED, formal.Selection(record=22), known=False, baseline=path))
+
+
+def test_a_record_of_format_2_opens_whole_though_its_ops_have_gained_models():
+    path = ROOT / "tests/stored/format-2.record"
+    stored = Record(path)
+    report = formal.check(sorted(stored.names("ops")), formal.Selection(record=path), against=path)
+    # Only a model can tell that this one, which compiles, is a fault.
+    assert (new(report), report.skipped) == ({"nvvm.mbarrier.try_wait.parity/unchecked/addr_type"}, [])
+    compiled = {op: sum(bool(p.trace) for p in stored.observations(op).probes) for op in stored.names("ops")}
+    assert all(op.accepted >= compiled[op.op] > 0 for op in report.ops)
+    assert "nvvm.shfl.sync/unchecked/result_is_like_the_value" in ids(report.findings)
 
 
 FIRST_MODELS = """

@@ -1,4 +1,4 @@
-"""Each attribute changes the lowered IR for some configuration on each path, unless the map calls its values the same."""
+"""On each path, each attribute changes some configuration's lowered IR, unless the map calls its values the same."""
 
 from collections.abc import Iterator
 

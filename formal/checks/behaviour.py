@@ -51,10 +51,7 @@ class Behaviour:
     def on_other_paths(self) -> list[tuple[Probe, Trace, Trace]]:
         """A probe for each trace by other passes, with that trace and the one by the pipeline's own."""
         return [
-            (Probe(probe.config, "accepted", None, other), other, probe.trace)
-            for probe in self.legal
-            for other in probe.paths
-            if probe.trace
+            (probe.traced(other), other, probe.trace) for probe in self.legal for other in probe.paths if probe.trace
         ]
 
     @cached_property
@@ -68,7 +65,7 @@ class Behaviour:
     @cached_property
     def mismatches(self) -> list[tuple[Probe, Trace, Mismatch]]:
         """Each way in which the output for a legal probe is not as the map says."""
-        traced = ((probe, trace) for probe in self.legal if (trace := probe.furthest))
+        traced = ((probe.traced(trace), trace) for probe in self.legal if (trace := probe.furthest))
         return [(probe, trace, each) for probe, trace in traced for each in self.mismatches_in(probe.config, trace)]
 
     def mismatches_in(self, config: Config, trace: Trace) -> list[Mismatch]:

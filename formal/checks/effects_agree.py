@@ -20,9 +20,11 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
     for probe, trace, usual in seen.on_other_paths:
         is_changed = (trace.instruction, trace.operands) != (usual.instruction, usual.operands)
         if trace.path == "canonicalized" and is_changed and usual.effects is not None and not trace.failure:
-            before, after = (f"{t.instruction}({', '.join(t.operands or ())})" for t in (usual, trace))
-            summary = "it lowers to something else"
-            yield Fault("wrong-output", "effects/changed", summary, probe, before, after).on_its_path()
+            before, after = (
+                t.instruction and f"{t.instruction}({', '.join(t.operands or ())})" for t in (usual, trace)
+            )
+            summary = "the op lowers to something else" if after else "the op is gone"
+            yield Fault("wrong-output", "effects/changed", summary, probe, before, after or "nothing").on_its_path()
 
 
 def _general(probe: Probe, trace: Trace, group: str, summary: str, expected: str) -> Fault:

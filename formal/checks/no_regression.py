@@ -26,12 +26,16 @@ def counterexamples(seen: Behaviour) -> Iterator[Fault]:
                 yield _failing(now, now.refusal, then)
             traces = (trace for trace in (now.trace, *now.elsewhere) if trace and not trace.unfinished)
             if trace := next((trace for trace in traces if trace.target == then.target), None):
-                yield from _in_output(seen, now, trace, then)
+                yield from _in_output(seen, now.traced(trace), trace, then)
             yield from _on_other_targets(seen, now, before)
-        elif now.trace and then.failure and then.failure.stage in ("select", "assemble"):
-            # What still fails late, in the same words, must not hide a change in what was lowered.
-            if (now.trace.failure, now.trace.target) == (then.failure, then.target):
-                yield from _changed(seen, now, now.trace, then)
+        elif now.trace and _fails_alike(now.trace, then):
+            yield from _changed(seen, now, now.trace, then)
+
+
+def _fails_alike(now: Trace, before: Trace) -> bool:
+    """What still fails late, in the same words, must not hide a change in what was lowered."""
+    is_late = now.failure is not None and now.failure.stage in ("select", "assemble")
+    return is_late and (now.failure, now.target) == (before.failure, before.target)
 
 
 def _pairs(seen: Behaviour) -> Iterator[tuple[Probe, Probe, Trace]]:

@@ -10,7 +10,10 @@ async def _run(search: Search) -> None:
     traces = search.traces
     working = [c for c, trace in traces.items() if trace.digest and not trace.failure and not search.model.broken(c)]
     ordered, representatives = varied(search.space.fields, working)
-    chosen = ordered if search.extent.exhaustive else ordered[: min(representatives, _MOST)]
+    named = [position for position, field in enumerate(search.space.fields) if field.sort != "int"]
+    with_each_value = {(position, config[position]): config for config in reversed(ordered) for position in named}
+    sample = list(dict.fromkeys([*with_each_value.values(), *ordered[:representatives]]))[:_MOST]
+    chosen = ordered if search.extent.exhaustive else sample
     search.paths = await search.pipeline.other_paths(search.job, search.writer, {c: traces[c] for c in chosen})
 
 

@@ -143,13 +143,13 @@ def find_call(function: str, parameters: Sequence[Parameter]) -> Call:
 
 @lru_cache(4096)
 def effects_of(callee: str, group: str, declarations: tuple[str, ...]) -> tuple[Effect, ...]:
-    """Those of a call that has this attribute group. Inline assembly is not counted as touching memory."""
+    """Those of a call that has this attribute group. Only an intrinsic says whether it touches memory."""
     declared = [line for line in declarations if f"@{callee}(" in line]
     groups = tuple(f"attributes {name} " for name in _ATTRIBUTE_GROUP.findall(" ".join([group, *declared])))
     attributes = " ".join(line for line in declarations if line.startswith(groups))
     found: dict[Effect, object] = {
         "convergent": "convergent" in attributes,
-        "memory": declared and "memory(none)" not in attributes,
+        "memory": callee.startswith("llvm.") and "memory(none)" not in attributes,
     }
     return tuple(effect for effect in found if found[effect])
 

@@ -177,7 +177,7 @@ class Model:
 
     @cached_property
     def lowerings(self) -> Callable[[Config], list[Expected]]:
-        """All that a configuration may become, the usual first. Unless the map says how, an intrinsic may be inlined."""
+        """All that a configuration may become, the usual first. An intrinsic may be inline assembly instead."""
         forms = list(self.forms)
         if all(form.is_intrinsic for form in forms):
             forms += [Instruction(form.assembly, form.operands, when=form.when) for form in forms if form.assembly]

@@ -82,8 +82,8 @@ def _without_duplicates(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple
     """Each fault that no other says better."""
 
     def place(fault: Fault) -> object:
-        own = fault.probe and fault.probe.trace and fault.probe.trace.target
-        return fault.probe and (fault.probe.config, fault.path, None if fault.target == own else fault.target)
+        trace = fault.probe and fault.probe.trace
+        return fault.probe and (fault.probe.config, fault.path, fault.target or (trace and trace.target))
 
     judged = [f for theorem, found in faults.items() if theorem != no_regression.NAME for f in found if f.probe]
     shown = [f for f in judged if not (f.failure and f.failure.stage == "print")]

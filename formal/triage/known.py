@@ -176,9 +176,7 @@ def inherited(model: Model, records: Sequence[Record]) -> frozenset[str]:
 def _same_results(before: Probe, now: Probe, fault: Fault) -> bool:
     """A quick test, which spares a build that is like its reference a second judging."""
     if fault.path:
-        return any(
-            _same_results(Probe(now.config, "accepted", None, t), now, replace(fault, probe=None)) for t in before.paths
-        )
+        return any(_same_results(before.traced(t), now, replace(fault, probe=None)) for t in before.paths)
     if fault.trial or (fault.failure and fault.failure.stage == "print"):
         return fault.trial in before.trials if fault.trial else before.round_trip == now.round_trip
     ends = [

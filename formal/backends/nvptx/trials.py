@@ -62,7 +62,7 @@ class TargetCheck(Verify):
 
 
 class _Doubtful(Select):
-    """For a target that should lack the instruction. Each refusal ends a process, so small batches keep all cores busy."""
+    """For a target that should lack the instruction. Each refusal is a process, so batches are small."""
 
     batch_size = 8
 

@@ -165,7 +165,7 @@ class Spirv(Pipeline):
 
 
 def _requirements(text: str, version: str = "1.5", *more: _Need) -> str:
-    """The version, capabilities and extensions for a module that holds the text. Older releases cannot read 1.6 back."""
+    """Those of a module that holds the text. Older releases cannot read version 1.6 back."""
     needs = [*(need for pattern, need in _NEEDS.items() if re.search(pattern, text)), *more]
     capabilities = [*_CAPABILITIES, *(name for names, _ in needs for name in names)]
     extensions = [name for _, names in needs for name in names]

@@ -115,29 +115,37 @@ def _from_field(term: str, table: Mapping[Value, Value]) -> str:
 
 
 def _computed(terms: Sequence[str], table: _Table) -> str:
-    """For words that differ in one number, which is a field's own or the quotient of what two fields stand for."""
+    """For words that differ only in one number."""
     parts = {key: found.groups() for key, word in table.items() if (found := _NUMBERED.fullmatch(str(word)))}
     if len(parts) < len(table) or len(ends := {(before, after) for before, _, after in parts.values()}) > 1:
         return ""
     (before, after), numbers = ends.pop(), {key: int(number) for key, (_, number, _) in parts.items()}
 
-    def word(number: str) -> str:
-        pieces = [*[literal(before)] * bool(before), number, *[literal(after)] * bool(after)]
-        return call("joined(", ")", pieces, "") if before or after else number
+    number = _own_number(terms, numbers) or _quotient(terms, numbers)
+    pieces = [*[literal(before)] * bool(before), number, *[literal(after)] * bool(after)]
+    return call("joined(", ")", pieces, "") if number and (before or after) else number
 
-    for own, term in enumerate(terms):
-        exceptions = {key[1 - own]: n for key, n in numbers.items() if key[own] != n} if len(terms) == 2 else {}
-        if len(terms) <= 2 and len(exceptions) <= 1 and any(type(key[own]) is int for key in numbers):
-            if all(n == exceptions.get(key[1 - own] if exceptions else None, key[own]) for key, n in numbers.items()):
-                choices = (f"choose({terms[1 - own]} == {literal(v)}, {n}, {term})" for v, n in exceptions.items())
-                return word(next(choices, term))
+
+def _own_number(terms: Sequence[str], numbers: Mapping[Config, int]) -> str:
+    """The value of one field, but for at most one value of another."""
+    for own, term in enumerate(terms if len(terms) <= 2 else ()):
+        exceptions = {key[own - 1]: number for key, number in numbers.items() if key[own] != number}
+        fits = all(number == exceptions.get(key[own - 1], key[own]) for key, number in numbers.items())
+        if fits and len(exceptions) < len(terms) and all(type(key[own]) is int for key in numbers):
+            choices = (f"choose({terms[own - 1]} == {literal(v)}, {n}, {term})" for v, n in exceptions.items())
+            return next(choices, term)
+    return ""
+
+
+def _quotient(terms: Sequence[str], numbers: Mapping[Config, int]) -> str:
+    """Of what two fields stand for. The one with more values is the likelier dividend."""
     by_size = sorted(range(len(terms)), key=lambda own: -len({key[own] for key in numbers}))
     for own in by_size if len(terms) == 2 and all(numbers.values()) else ():
         most = {key[own]: max(n for other, n in numbers.items() if other[own] == key[own]) for key in numbers}
         divisors = {key[1 - own]: most[key[own]] // n for key, n in numbers.items()}
         if all(n * divisors[key[1 - own]] == most[key[own]] for key, n in numbers.items()):
             tables = (call("", "", [f"{literal(k)}: {n}" for k, n in t.items()], "{}") for t in (most, divisors))
-            return word(f"{terms[own]}.mapped({next(tables)}, 0) // {terms[1 - own]}.mapped({next(tables)}, 1)")
+            return f"{terms[own]}.mapped({next(tables)}, 0) // {terms[1 - own]}.mapped({next(tables)}, 1)"
     return ""
 
 
