@@ -258,9 +258,9 @@ class RangeAttr(Attribute["RangeAttr"]):
     def view(self, scope: Scope) -> RangeAttr:
         self.type = scope.choice("type", (None, "i32", "i64") if self.defined else (None,))
         self.lower = scope.integer("lower", (0, 32), 0, 2**31 - 1)
-        self.upper = scope.integer("upper", (32, 0), 0, 2**31 - 1)
+        self.upper = scope.integer("upper", (0, 32), 0, 2**31 - 1)
         self.given = self.type.given
-        scope.require(self.given | ((self.lower == 0) & (self.upper == 32)))
+        scope.require(self.given | ((self.lower == 0) & (self.upper == 0)))
         return self
 
     def spell(self, read: Reader) -> str | None:
@@ -270,7 +270,7 @@ class RangeAttr(Attribute["RangeAttr"]):
     def parse(self, value: Syntax | None) -> Iterator[Reading]:
         match value:
             case None:
-                yield {self.type: None, self.lower: 0, self.upper: 32}
+                yield {self.type: None, self.lower: 0, self.upper: 0}
             case Syntax("#llvm.constant_range", [type_, lower, upper]):
                 yield {self.type: type_.text, self.lower: lower.integer, self.upper: upper.integer}
 

@@ -23,6 +23,8 @@ R = TypeVar("R")
 DEFAULT_TIMEOUT = 60.0
 MOST_OUTPUT = 1 << 29
 _WATCH_INTERVAL = 0.25
+# Symbolizing a stack takes five times as long as the crash itself. With markup, not even exported names are looked up.
+_NO_SYMBOLS = {"LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_ENABLE_SYMBOLIZER_MARKUP": "1"}
 # Page faults on a growing heap are a tenth of the tools' time.
 _HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304"
 
@@ -70,8 +72,7 @@ class Runner:
         self._lock = threading.Lock()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
-        # Symbolizing a stack takes five times as long as the crash itself.
-        self._environment = {"GLIBC_TUNABLES": _HUGE_PAGES, **os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+        self._environment = {"GLIBC_TUNABLES": _HUGE_PAGES, **os.environ, **_NO_SYMBOLS}
         self._core_limit = resource.getrlimit(resource.RLIMIT_CORE)
         resource.setrlimit(resource.RLIMIT_CORE, (0, self._core_limit[1]))
 
