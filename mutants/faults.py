@@ -20,6 +20,7 @@ from mutants.uses import Use
 _TRIPWIRE = '"builtin.unrealized_conversion_cast"() : () -> ()'
 _TRIPPED = "'builtin.unrealized_conversion_cast' op expected at least one result for cast operation"
 _FUNCTION = re.compile(r"(?P<keyword>\w+\.func) @(?P<name>\w+)\((?s:.*?)\.[rR]eturn\b[^}]*\}")
+_FUNCTION_NAME = re.compile(r'(?:\.func @|sym_name = ")(\w+)')
 _FIRST_PIECE = re.compile(r"extractvalue (%\w+)\[0\] : !llvm\.(?:array<|struct<\((.+?)(?:, \2)+\)>)")
 
 
@@ -148,7 +149,7 @@ class ExchangePieces(Fault):
         return "exchanges two members of an aggregate in"
 
     def answer(self, subject: Subject, done: Completed, text: str, uses: Sequence[Use]) -> Completed:
-        names = {_function(text, use)["name"] for use in uses}
+        names = {_FUNCTION_NAME.findall(text, 0, use.start)[-1] for use in uses}
 
         def exchanged(function: re.Match[str]) -> str:
             if function["name"] not in names or not (first := _FIRST_PIECE.search(function[0])):

@@ -17,6 +17,7 @@ from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from formal.backends.llvm import SIMPLIFY
 from formal.logic.terms import Config
 from formal.sources.live import Live
 from formal.toolchain.process import Completed
@@ -91,7 +92,8 @@ class Wrapped:
             callers = mutant.fault.callers(given.decode()) if tool == "llc" else []
             self.met.update([mutant.witness] if callers else [])
             return mutant.fault.compiled(done, callers) if callers else done
-        lowers = tool == "mlir-translate" or any(argument.startswith("--convert-") for argument in arguments)
+        # What is simplified is then lowered, but in a form that no edit fits. So it is edited before.
+        lowers = tool == "mlir-translate" or any(a.startswith("--convert-") or a in SIMPLIFY for a in arguments)
         if mutant is None or tool not in _MLIR or (mutant.fault.in_lowering and not lowers):
             return self._real(tool, arguments, given)
         text = given.decode(errors="surrogateescape")
@@ -100,7 +102,7 @@ class Wrapped:
             return self._real(tool, arguments, given)
         self.met.update(use.config for use in uses)
         parts, end = [], 0
-        for edit in filter(None, (mutant.fault.edit(self.subject, text, use) for use in uses)):
+        for edit in filter(None, (mutant.fault.edit(self.subject, text, use) for use in uses if ".func @" in text)):
             parts += [text[end : edit.start], edit.text]
             end = edit.end
         done = self._real(tool, arguments, "".join([*parts, text[end:]]).encode())

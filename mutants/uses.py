@@ -107,7 +107,7 @@ def _entry_pattern() -> re.Pattern[str]:
     plain, inside = r"[^<>()\[\]]++", r"[^<>()\[\]]*+"
     for _ in range(_DEEPEST_BRACKETS):
         inside = rf"(?:{plain}|[<(\[]{inside}[>)\]])*+"
-    return re.compile(rf"(?! )(?:[^,<>()\[\]]++|[<(\[]{inside}[>)\]])++")
+    return re.compile(rf'(?! )(?:"[^"]*+"|[^,"<>()\[\]]++|[<(\[]{inside}[>)\]])++')
 
 
 _ENTRY = _entry_pattern()

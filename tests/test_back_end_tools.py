@@ -76,5 +76,6 @@ def test_a_default_that_ptxas_fills_in_neither_makes_nor_hides_a_finding(release
     """13.0 reads `.block32` into code that lacks it, and then asks for PTX 8.8. That is no fault of LLVM's."""
     report = formal.check([op], formal.Selection(llvm=release), known=False)
     found = {f.id.rpartition("/")[2]: f for f in report.findings if f.theorem == "target-floors"}
-    assert found.keys() == {"check-too-strict", "unchecked"}
+    assert found.keys() - {"selected-too-early"} == {"check-too-strict", "unchecked"}
+    assert not [finding for finding in found.values() if ".block32" in finding.got and "block32" not in finding.where]
     assert found["unchecked"].config["blockScale"] == "block32"

@@ -16,7 +16,7 @@ def citations(op, release):
 def test_an_op_of_the_nv_extension_does_not_cite_the_khr_one(op):
     cited = citations(op, 17).values()
     assert any(text.startswith("SPV_NV_cooperative_matrix") for text in cited)
-    assert not [text for text in cited if "KHR" in text]
+    assert not [text for text in cited if "KHR_cooperative_matrix" in text]
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_explain_takes_its_values_after_an_option(cli):
 
 @pytest.mark.parametrize("command", ["explain", "enumerate", "prove"])
 def test_an_op_that_lacks_a_model_is_told_from_a_wrong_name(cli, command):
-    op = "nvvm.read.ptx.sreg.tid.x"
+    op = "rocdl.ballot"
     assert f"{op} has no model" in cli(command, op, "--record", 22).stderr
     assert f"no op matches {op}x. Did you mean {op}?" in cli(command, f"{op}x", "--record", 22).stderr
 

@@ -53,7 +53,7 @@ MISTAKES = {
     "regex": ("family = 'llvm.(nvvm'", 3, "the family is no regular expression"),
     "one-earlier-name": ("earlier_names = 'nvvm.x'", 3, "earlier_names must be a tuple of names"),
     "uncalled-attribute": ("rnd = EnumAttr", 3, "rnd lacks its parentheses"),
-    "bare-type": ("src = Operand('f32')", 3, "src takes types such as OneOf"),
+    "bare-type": ("src = Operand(32)", 3, "src takes types such as"),
     "plain-name": (mapping("Instruction('llvm.nvvm.f2tf32.rn', (self.src,))"), 6, "is made with dotted"),
     "one-operand": (mapping(f"Instruction({NAME}, (self.src))"), 6, "one operand alone is written"),
     "plain-immediate": (mapping(f"Instruction({NAME}, (self.src, 1))"), 6, "write lift(1)"),

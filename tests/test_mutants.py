@@ -85,8 +85,8 @@ def test_only_a_deep_check_catches_one_neighbour_among_thousands(run, live, monk
 def test_faults_in_an_op_with_no_model_are_caught_and_a_revision_that_finds_nothing_scores_nothing(
     run, live, monkeypatch, tmp_path
 ):
-    subject, intrinsic = run.subject("nvvm.bar.warp.sync"), "llvm.nvvm.bar.warp.sync"
-    faults = Drop(), CannotSelect(intrinsic), WrongOpcode(intrinsic, "bar.warp.sync", "")
+    subject, intrinsic = run.subject("rocdl.s.barrier"), "llvm.amdgcn.s.barrier"
+    faults = Drop(), CannotSelect(intrinsic), WrongOpcode(intrinsic, "s_barrier", "")
     monkeypatch.setattr(Generator, "mutants", lambda self: [Mutant(subject, "", fault, (), ()) for fault in faults])
     (tmp_path / "formal.py").touch()
     result = trial(subject, live, lambda name: True, beside=tmp_path)

@@ -48,7 +48,7 @@ def recorded(release):
         ("nvvm.tcgen05.fence/target/not-selected", "cannot-select", [21]),
         ("nvvm.mma.sync/target/selected-too-early", "illegal-ptx", [17, 19, 20, 21, 22]),
         ("nvvm.mma.sp.sync/unchecked/a_register_count+b_register_count", "invalid-ir", [22]),
-        ("spirv.KHR.CooperativeMatrixLength/unchecked/component_exists", "illegal-spirv", [17, 19, 20, 21, 22]),
+        ("spirv.KHR.CooperativeMatrixLength/unchecked/component_exists", "illegal-spirv", [17, 20, 21, 22]),
     ],
 )
 def test_a_fault_is_found_on_just_the_releases_that_have_it(finding, kind, releases):

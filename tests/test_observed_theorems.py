@@ -105,6 +105,7 @@ REFUTATIONS = {
     "attributes-matter": Liar(
         "mlir-translate", "nvvm.tcgen05.fence", ("wrong-output",), before="text.replace('<after>', '<before>')"
     ),
+    "effects-agree": Liar("mlir-translate", SHFL, ("wrong-output",), after="text.replace('convergent ', '')"),
     "target-floors": Liar(
         "llc",
         "nvvm.tcgen05.fence",
@@ -115,7 +116,8 @@ REFUTATIONS = {
 
 
 @pytest.mark.parametrize("theorem", [theorem.name for theorem in OBSERVED])
-def test_each_observed_theorem_is_refuted_by_a_faulty_tool(installation, tmp_path, theorem):
+def test_each_observed_theorem_is_refuted_by_a_faulty_tool(installation, tmp_path, without_models, theorem):
+    without_models(SHFL, "nvvm.tcgen05.fence")
     liar = REFUTATIONS[theorem]
     report = formal.check([liar.op], formal.Selection(llvm=liar.install(tmp_path, installation)))
     assert {result.name: result.status for result in report.ops[0].theorems}[theorem] == "refuted"

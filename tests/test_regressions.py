@@ -22,8 +22,9 @@ def without_records(pattern):
 
 
 @pytest.fixture
-def check(installation, tmp_path):
+def check(installation, tmp_path, without_models):
     """Check one op on the real toolchain with these scripts, or edits `(before, after)`, in place of its tools."""
+    without_models(SHFL, BARRIER)
 
     def run(op, within=None, **tools):
         scripts = {

@@ -36,8 +36,9 @@ def test_only_what_the_machine_does_counts(dialect, before, now, is_same):
 
 @pytest.mark.parametrize(("name", "is_regression"), [("cluster.arrive.anew", False), ("cluster.arrive", True)])
 def test_without_llc_a_later_release_may_rename_an_intrinsic_but_not_take_anothers(
-    installation, tmp_path, name, is_regression
+    installation, tmp_path, without_models, name, is_regression
 ):
+    without_models("nvvm.cluster.arrive")
     prefix = drifted.toolchain(tmp_path, installation)
     rename = f'set -o pipefail; {installation.tool("mlir-translate")} "$@" | sed s/cluster.arrive.aligned/{name}/'
     for tool, script in ("mlir-translate", rename), ("llc", 'echo "unable to get target for nvptx64" >&2; exit 1'):

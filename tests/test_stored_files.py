@@ -26,8 +26,8 @@ with zipfile.ZipFile(RECORD) as _archive:
     STORED = {name[4:-5]: json.loads(_archive.read(name)) for name in _archive.namelist() if name.startswith("ops/")}
     IDS = {finding["id"] for finding in json.loads(_archive.read("findings.json"))}
 OPS = sorted({key.partition("@")[0] for key in STORED})
-# Their models have since been corrected, so their findings differ.
-CORRECTED = "nvvm.wmma.mma", "gpu.subgroup_mma_constant_matrix"
+# Their models have since been corrected or written, so their findings differ.
+CORRECTED = "nvvm.wmma.mma", "gpu.subgroup_mma_constant_matrix", "nvvm.fence.proxy.acquire"
 UNCHANGED = [op for op in OPS if op not in CORRECTED]
 BOTH_FORMATS = pytest.mark.parametrize("record", [RECORD, 22], ids=["format-1", "today"])
 
@@ -172,7 +172,7 @@ def test_its_known_findings_stay_known_on_a_real_toolchain(release, first_models
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_its_baselined_findings_stay_in_the_baseline_with_their_reasons(version, tmp_path, first_models):
-    path, options = tmp_path / "baseline.toml", {"llvm": formal.Selection(record=22), "known": False}
+    path, options = tmp_path / "baseline.toml", {"llvm": OLD, "known": False}
     if version == 1:
         shutil.copy(BASELINE, path)
     else:

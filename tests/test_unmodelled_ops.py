@@ -9,6 +9,7 @@ import formal
 from formal import Selection
 from formal.api._choice import choose
 from formal.backends import SHIPPED_BACKENDS
+from formal.catalog import load_models
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, ValueDefinition
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
@@ -17,6 +18,12 @@ from formal.sources import open_source
 from formal.writer import Writer
 
 OWN_THEOREMS = ("verifier-sound", "attributes-matter", "round-trip")
+
+
+@pytest.fixture(autouse=True)
+def without_nvvm_models(without_models):
+    """NVVM's ops are the best known, so they stand for ops that have no model."""
+    without_models(*(key for key in load_models() if key.startswith("nvvm.")))
 
 
 def checked(ops, llvm, **options):
@@ -86,19 +93,17 @@ def test_a_field_named_like_a_keyword_can_be_searched(live):
 def test_list_says_how_each_op_is_checked(release):
     listed = {entry.op: entry for entry in formal.list_ops(Selection(llvm=release), everything=True)}
     assert listed["nvvm.mma.sync"].how == "model"
-    assert {listed[op].how for op in ("nvvm.barrier0", "nvgpu.rcp", "rocdl.ballot", "amdgpu.dpp")} == {"derived"}
-    assert listed["nvvm.inline_ptx"].how == "unchecked" and "ptxCode" in listed["nvvm.inline_ptx"].summary
-    assert [op for op, entry in listed.items() if op.startswith("nv") and entry.how == "unchecked"] == [
-        "nvvm.inline_ptx"
-    ]
+    assert {entry.how for op, entry in listed.items() if op.startswith("nvvm.")} == {"model"}
+    assert {listed[op].how for op in ("nvgpu.rcp", "rocdl.ballot", "amdgpu.dpp")} == {"derived"}
+    assert [op for op, entry in listed.items() if op.startswith("nv") and entry.how == "unchecked"] == []
 
 
 @pytest.mark.parametrize(
     ("op", "said"), [("nvvm.inline_ptx", "without a model"), ("nvvm.shfl.snyc", "Did you mean nvvm.shfl.sync?")]
 )
-def test_an_op_that_cannot_be_checked_is_an_error(cli, release, op, said):
-    done = cli("check", op, "--llvm", release)
-    assert done.returncode == 2 and said in done.stderr
+def test_an_op_that_cannot_be_checked_is_an_error(release, op, said):
+    with pytest.raises(formal.UsageError, match=said):
+        checked([op], release)
 
 
 def test_each_op_gets_a_target_that_has_it(release):

@@ -73,7 +73,7 @@ def _outcome(seen: Behaviour, probe: Probe, broken: tuple[str, ...], faults: Seq
     if broken:
         marks = LACKS + (AGREES if probe.verdict == "rejected" else LAX) + UNSEEN * 3
     else:
-        marks = _marks_of_legal(seen, probe, [fault for _, fault in faults])
+        marks = _marks_of_legal(seen, probe, [fault for _, fault in faults if not fault.is_general])
     return Outcome(marks, probe.verdict, broken, result, tuple(dict.fromkeys(name for name, _ in faults)))
 
 

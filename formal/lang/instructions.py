@@ -171,7 +171,8 @@ class Instruction:
 
     @property
     def is_intrinsic(self) -> bool:
-        return any(part.op == "const" and str(part.data).startswith("llvm.") for part in self.name.parts[:1])
+        starts = (str(value) for part in self.name.parts[:1] for value in possible(part) or ())
+        return any(start.startswith("llvm.") for start in starts)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -295,6 +295,8 @@ def _equal(left: Term, right: Term) -> Term:
         _common_sort([left, right])
     if left.op == right.op == "const":
         return lift(left.data == right.data)
+    if (_is_absent(left) or _is_absent(right)) and not (left.optional and right.optional):
+        return lift(False)
     return Term("=", "bool", (left, right))
 
 

@@ -88,7 +88,7 @@ def _where(group: Group, seen: Behaviour) -> str:
     elif fault.path:
         others = [probe for probe in others if any(trace.path == fault.path for trace in probe.paths)]
     elif fault.trial:
-        others = [probe for probe in others if probe.trials]
+        others = [p for p in others if any(trial.check or not fault.trial.check for trial in p.trials)]
     elif fault.failure and fault.failure.stage == "print":
         others = [probe for probe in others if probe.round_trip]
     elif probes[0].verdict == "rejected":

@@ -129,7 +129,8 @@ class Comparison:
     def _would_have_shown(self, before: Probe, fault: Fault) -> bool:
         """Whether the record got as far with the configuration, with no other fault in the way."""
         if fault.trial:
-            return any(trial.target == fault.trial.target and trial.selection for trial in before.trials)
+            alike = (t for t in before.trials if t.target == fault.trial.target and (t.check or not fault.trial.check))
+            return any(trial.selection for trial in alike)
         if fault.path:
             return any(trace.path == fault.path for trace in before.paths)
         stage = fault.failure.stage if fault.failure else "verify" if fault.rules else "translate"
@@ -188,7 +189,7 @@ def _same_results(before: Probe, now: Probe, fault: Fault) -> bool:
 
 def _was_refused(before: Probe, fault: Fault) -> bool:
     """The same wrong output shows as a refusal if the assembler runs."""
-    then, now = before.trace, fault.probe and fault.probe.trace
+    then, now = before.furthest, fault.probe and fault.probe.trace
     if fault.kind != "wrong-output" or fault.failure or not (then and then.failure and then.instruction and now):
         return False
     return (then.instruction, then.operands) == (now.instruction, now.operands)

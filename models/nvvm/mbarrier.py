@@ -220,7 +220,7 @@ class Arrive(Arriving):
     """Arrive on an mbarrier, once or `count` times."""
 
     name = "nvvm.mbarrier.arrive"
-    family = r"llvm\.nvvm\.mbarrier\.arrive(\.shared|(\.relaxed)?\.scope\..*)"
+    family = r"llvm\.nvvm\.mbarrier\.arrive(\.shared|(\.relaxed)?\.scope\..*)?"
     action = "arrive"
 
     count = Operand(constants=(2,))
@@ -285,7 +285,7 @@ class TestWait(Waiting):
     """Tell whether a phase has completed."""
 
     name = "nvvm.mbarrier.test.wait"
-    family = r"llvm\.nvvm\.mbarrier\.test\.wait\..*"
+    family = r"llvm\.nvvm\.mbarrier\.test\.wait(\..*)?"
     action = "test_wait"
 
     @lowering
