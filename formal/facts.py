@@ -4,7 +4,6 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from formal.ir.signature import Effect
 from formal.logic.terms import Config
 from formal.logic.terms import Value as Value
 
@@ -13,6 +12,8 @@ Evidence: TypeAlias = Literal["exhaustive", "guided", "sampled", "none"]
 # Where a target stands to a configuration's minimum target.
 Place: TypeAlias = Literal["minimum", "older-gpu", "older-ptx", "oldest", "other"]
 StageName: TypeAlias = Literal["verify", "print", "lower", "translate", "select", "assemble", "read-back"]
+# What an instruction may do besides giving a result.
+Effect: TypeAlias = Literal["convergent", "memory"]
 # With no conversion pass before translation; canonicalized first; and with the requirements that a pass deduces.
 PathName: TypeAlias = Literal["", "unconverted", "canonicalized", "deduced"]
 AttributeKind: TypeAlias = Literal["enum", "flags", "bool", "unit", "int", "struct", "int-array", "type", "other"]

@@ -48,6 +48,8 @@ def recorded(release):
         ("nvvm.tcgen05.fence/target/not-selected", "cannot-select", [21]),
         ("nvvm.mma.sync/target/selected-too-early", "illegal-ptx", [17, 19, 20, 21, 22]),
         ("nvvm.mma.sp.sync/unchecked/a_register_count+b_register_count", "invalid-ir", [22]),
+        ("nvvm.shfl.sync/unchecked/result_is_like_the_value", "invalid-ir", [17, 19, 20, 21]),
+        ("nvvm.tcgen05.ld/unchecked/offset_suits_shape", "invalid-ir", [21]),
         ("spirv.KHR.CooperativeMatrixLength/unchecked/component_exists", "illegal-spirv", [17, 20, 21, 22]),
     ],
 )

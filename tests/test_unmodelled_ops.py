@@ -10,6 +10,7 @@ from formal import Selection
 from formal.api._choice import choose
 from formal.backends import SHIPPED_BACKENDS
 from formal.catalog import load_models
+from formal.errors import UsageError
 from formal.facts import AttributeDefinition, Dialect, Entry, OpDefinition, ValueDefinition
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
@@ -102,7 +103,7 @@ def test_list_says_how_each_op_is_checked(release):
     ("op", "said"), [("nvvm.inline_ptx", "without a model"), ("nvvm.shfl.snyc", "Did you mean nvvm.shfl.sync?")]
 )
 def test_an_op_that_cannot_be_checked_is_an_error(release, op, said):
-    with pytest.raises(formal.UsageError, match=said):
+    with pytest.raises(UsageError, match=said):
         checked([op], release)
 
 
@@ -183,15 +184,9 @@ def test_a_record_gives_what_the_live_run_did_whatever_the_jobs(release, tmp_pat
     assert live.ops == recorded.ops
 
 
-@pytest.mark.parametrize(
-    ("op", "group", "config"),
-    [
-        ("nvvm.shfl.sync", "types", {"val": "i32", "res": "f32", "kind": "idx"}),
-        ("nvvm.tcgen05.ld", "Incorrect-number", {"shape": "shape_32x32b", "offset": "i64", "offset.value": 4}),
-        ("rocdl.wmma.f16.16x16x16.f16", "immarg", {"args_3.value": None}),
-    ],
-)
-def test_faults_of_llvm_21_that_22_fixed(op, group, config):
+def test_a_fault_of_llvm_21_that_22_fixed():
+    op, group, config = "rocdl.wmma.f16.16x16x16.f16", "immarg", {"args_3.value": None}
+
     def found(release):
         report = formal.check([op], Selection(record=release), known=False)
         return [f for f in report.findings if f.id.startswith(f"{op}/invalid-ir/{group}")]

@@ -8,8 +8,9 @@ from itertools import dropwhile, groupby, takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
+from formal.facts import Effect
 from formal.ir.offsets import TRANSPOSED, Offsets
-from formal.ir.signature import Effect, Parameter
+from formal.ir.signature import Parameter
 
 # Where a value comes from: an operand and the indices into it, or a constant with no indices.
 Origin = tuple[str, tuple[int, ...]]

@@ -1,9 +1,7 @@
 """The parameters of a probe's function, and the wildcards in an instruction's signature."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-# What an instruction may do besides giving a result.
-Effect = Literal["convergent", "memory"]
 # In a table entry: a value of any type; one that may be left out, with all that follow it; and any number of values.
 OVERLOADED, OPTIONAL, REPEATED = "any", "any?", "any*"
 

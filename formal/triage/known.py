@@ -94,10 +94,13 @@ class Comparison:
         failures = {probe.failure for probe in seen.observations.probes if probe.failure}
         gone -= {finding_id(key, group_of(failure, types_are_open=True)) for failure in failures}
         # Of the illegal configurations that are rejected, few are kept.
-        legal, was_run = {probe.config for probe in seen.legal}, dict[str, bool]()
+        legal, was_run = {probe.config: probe for probe in seen.legal}, dict[str, bool]()
+        asked = {theorem.name for theorem in OBSERVED if theorem.is_about(self._model, seen)}
         for (config, _), faults in self._faults.items():
-            for name in (finding_id(key, fault.group) for _, fault in faults if not fault.rules):
-                was_run[name] = was_run.get(name, False) or config in legal
+            paths = {"", *(trace.path for trace in legal[config].paths)} if config in legal else set()
+            for theorem, fault in (pair for pair in faults if not pair[1].rules):
+                name = finding_id(key, fault.group)
+                was_run[name] = was_run.get(name, False) or (theorem in asked and fault.path in paths)
         return {name for name in gone if was_run.get(name, True)}
 
     @cached_property
