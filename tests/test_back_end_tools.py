@@ -77,5 +77,5 @@ def test_a_default_that_ptxas_fills_in_neither_makes_nor_hides_a_finding(release
     report = formal.check([op], formal.Selection(llvm=release), known=False)
     found = {f.id.rpartition("/")[2]: f for f in report.findings if f.theorem == "target-floors"}
     assert found.keys() - {"selected-too-early"} == {"check-too-strict", "unchecked"}
-    assert not [finding for finding in found.values() if ".block32" in finding.got and "block32" not in finding.where]
+    assert all(f.config["blockScale"] == "block32" for f in found.values() if ".block32" in f.got)
     assert found["unchecked"].config["blockScale"] == "block32"

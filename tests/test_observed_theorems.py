@@ -105,7 +105,9 @@ REFUTATIONS = {
     "attributes-matter": Liar(
         "mlir-translate", "nvvm.tcgen05.fence", ("wrong-output",), before="text.replace('<after>', '<before>')"
     ),
-    "effects-agree": Liar("mlir-translate", SHFL, ("wrong-output",), after="text.replace('convergent ', '')"),
+    "effects-agree": Liar(
+        "mlir-translate", "nvvm.barrier0", ("wrong-output",), after="text.replace('convergent ', '')"
+    ),
     "target-floors": Liar(
         "llc",
         "nvvm.tcgen05.fence",

@@ -108,15 +108,18 @@ class Trials:
         for case, minimum in await gather(map(self._representative, groups)):
             places[case.config] = self._places(case, minimum, with_all_siblings)
             with_all_siblings &= not is_specific(minimum.chip)
-        for probe in (probe for probe in wanted if probe.config in cases):
-            own = places.setdefault(probe.config, {})
-            own |= {trial.target: "other" for trial in probe.trials if trial.works and trial.target not in own}
-        found = await gather(self._trials(cases[config], own) for config, own in places.items())
         # `llc` has a predicate for each instruction, and any one of those may be too lax.
         others = {_instruction(probe): probe.config for probe in reversed(working) if stated and self._model.tabled}
         rest = [cases[config] for config in others.values() if config in cases and config not in places]
-        below = await gather(map(self._on_an_older_gpu, rest))
-        return dict(zip([*places, *(case.config for case in rest)], [*found, *below], strict=True))
+        for probe in (probe for probe in wanted if probe.config in cases):
+            for trial in (trial for trial in probe.trials if trial.works):
+                places.setdefault(probe.config, {}).setdefault(trial.target, "other")
+        tried = await gather(self._trials(cases[config], own) for config, own in places.items())
+        found = dict(zip(places, tried, strict=True))
+        for case, below in zip(rest, await gather(map(self._on_an_older_gpu, rest)), strict=True):
+            own = found.get(case.config, ())
+            found[case.config] = (*below, *(t for t in own if all(t.target != older.target for older in below)))
+        return found
 
     async def _on_an_older_gpu(self, case: _Case) -> tuple[Trial, ...]:
         minimum = self._model.minimum_target(case.config)
