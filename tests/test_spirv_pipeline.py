@@ -55,7 +55,7 @@ def test_the_search_finds_each_fault_where_it_is(fresh, release, finding, kind, 
 
 def test_every_proved_theorem_holds_and_no_stage_is_skipped(fresh):
     statuses = {(t.name, t.status) for op in fresh.ops for t in op.theorems}
-    assert {("refines", "proved"), ("lowering-total", "proved")} <= statuses
+    assert {("refines", "proved"), ("rules-independent", "proved")} <= statuses
     assert not [finding.id for finding in fresh.findings if finding.kind == "inconsistent-model"]
     assert not [op.skipped for op in fresh.ops if op.skipped]
 
