@@ -1,13 +1,13 @@
 """Proves and checks the theorems of one op, and triages what refutes them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from formal.checks import OBSERVED, no_regression, verifier_sound
 from formal.checks.behaviour import Behaviour
 from formal.checks.specification import Specification
 from formal.checks.theorem import Fault, Theorem
-from formal.facts import Entry, Observations
+from formal.facts import Entry, Observations, Probe
 from formal.lang.model import Model
 from formal.proofs import prove
 from formal.records.drift import Change
@@ -32,6 +32,15 @@ class Judgement:
     groups: tuple[Group, ...] = ()
     drift: tuple[Drift, ...] = ()
     fixed: tuple[str, ...] = ()
+    # The probes that are reproducers.
+    shown: tuple[Probe, ...] = ()
+    # The instructions that the op becomes, here or in the reference; None if it was not observed.
+    emitted: frozenset[str] | None = None
+
+    def without_evidence(self) -> "Judgement":
+        """Enough for a report. The evidence for all ops would take a gigabyte."""
+        groups = tuple(replace(group, faults=[group.shown]) for group in self.groups)
+        return replace(self, behaviour=None, groups=groups)
 
 
 @dataclass(frozen=True)
@@ -92,10 +101,18 @@ def judge(subject: Subject, source: Source, observations: Observations | None, u
     found = {finding.id for finding in findings}.union(*(comparison.matched for comparison in comparisons))
     is_whole = seen and reference and not (report.skipped or report.unchecked)
     fixed = tuple(sorted(comparisons[0].fixed(found))) if is_whole else ()
+    configs = {group.shown.probe.config for group in groups if group.shown.probe}
+    probes = observations.probes if observations else ()
+    shown = tuple(probe for probe in probes if probe.config in configs)
+    emitted = _emitted([*probes, *(reference.observations.probes if reference else ())]) if seen else None
     spec.release_solver()
     for recorded in subject.recorded:
         recorded.release_probes()
-    return Judgement(report, findings, spec, seen, tuple(groups), (*subject.drift, *new_chips), fixed)
+    return Judgement(report, findings, spec, seen, tuple(groups), (*subject.drift, *new_chips), fixed, shown, emitted)
+
+
+def _emitted(probes: Sequence[Probe]) -> frozenset[str]:
+    return frozenset({probe.trace.instruction for probe in probes if probe.trace})
 
 
 def _status(theorem: Theorem[Behaviour], seen: Behaviour, faults: Sequence[Fault]) -> tuple[Status, str]:

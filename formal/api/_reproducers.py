@@ -19,10 +19,10 @@ def shown_probes(judgements: Sequence[Judgement], source: Source) -> dict[str, S
     """By model, the probes that are reproducers, with their custom assembly."""
     wanted = {}
     for judgement in judgements:
-        seen, shown = judgement.behaviour, {g.shown.probe.config for g in judgement.groups if g.shown.probe}
-        if seen and shown and seen.model.definition.custom_syntax and seen.pipeline.verifier == "mlir-opt":
+        model = judgement.specification.model if judgement.specification and judgement.shown else None
+        if model and model.definition.custom_syntax and source.backends.pipeline(model.pipeline).verifier == "mlir-opt":
             # What crashes or hangs the verifier would only do so again.
-            wanted[seen.model] = [p for p in seen.observations.probes if p.config in shown and p.verdict != "crashed"]
+            wanted[model] = [probe for probe in judgement.shown if probe.verdict != "crashed"]
     return {model.key: probes for model, probes in zip(wanted, source.with_printed(wanted), strict=True)}
 
 

@@ -59,6 +59,7 @@ class Run:
     trusts_reference: bool = True
     baseline: Sequence[Known] = ()
     proves: bool = True
+    keeps_evidence: bool = True
 
     def judge_all(self, chosen: Chosen) -> list[Judgement]:
         self.progress.begin(len(chosen.ops))
@@ -108,7 +109,7 @@ class Run:
         lack = f"the record has no observations of {name}" if subject.part else f"the target lacks {name}"
         judgement = judge(subject, self.source, observations, lack if self.extent else "")
         self.progress.finished(name)
-        return judgement
+        return judgement if self.keeps_evidence else judgement.without_evidence()
 
     def _models(self, op: type[Op]) -> Iterator[Model]:
         """The model, bound to what it knows of the op; and the rest of the op, as one with no model."""

@@ -94,7 +94,7 @@ def _table_drift(
                     f"{count:,} intrinsics of the {name} table that no checked op emits are new, changed or gone",
                 )
         if (
-            any(j.behaviour for j in judged)
+            any(j.emitted is not None for j in judged)
             and (now := set(source.chips(pipeline)))
             and (before := set(reference.record.chips(pipeline)))
         ):
@@ -105,9 +105,7 @@ def _table_drift(
 
 
 def _intrinsics_of(judgement: Judgement, changed: Sequence[str]) -> Iterator[str]:
-    seen, spec = judgement.behaviour, judgement.specification
+    spec, emitted = judgement.specification, judgement.emitted or ()
     if spec and spec.model.family:
         yield from filter(spec.is_in_family, changed)
-    for observations in (seen.observations, seen.reference and seen.reference.observations) if seen else ():
-        emitted = {probe.trace.instruction for probe in observations.probes if probe.trace} if observations else set()
-        yield from (*emitted, *map(without_overloads, emitted))
+    yield from (*emitted, *map(without_overloads, emitted))

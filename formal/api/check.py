@@ -73,7 +73,16 @@ def check(
     listed = Baseline() if is_first else read_baseline(Path(str(baseline)))
     entries = [entry.known for entry in listed.entries]
     with checked(
-        ops, llvm, models, extent, progress, known=known, baseline=entries, changed=changed, against=against
+        ops,
+        llvm,
+        models,
+        extent,
+        progress,
+        known=known,
+        baseline=entries,
+        changed=changed,
+        against=against,
+        keeps_evidence=smtlib is not None,
     ) as run:
         if smtlib is not None:
             write_theorems(Path(smtlib), run.source.version, run.judgements)
@@ -114,6 +123,7 @@ def checked(
     has_reference: bool = True,
     must_be_live: bool = False,
     proves: bool = True,
+    keeps_evidence: bool = True,
 ) -> Iterator[Checked]:
     """A run over the named ops, with its source still open. With no `extent` nothing is observed."""
     modelled = load_models(models)
@@ -131,7 +141,7 @@ def checked(
             choose(source, modelled, patterns, reference) if extent else Chosen(select(modelled, ops, source.dialect))
         )
         chosen = only_touched(chosen, checkout, source) if checkout else chosen
-        judgements = Run(source, reference, extent, progress, known, baseline, proves).judge_all(chosen)
+        judgements = Run(source, reference, extent, progress, known, baseline, proves, keeps_evidence).judge_all(chosen)
         shown = shown_probes(judgements, source)
         judgements = [finished(j, shown.get(j.report.model, ()), tree) for j in judgements]
         names = {op.key(): names_of(op) for op in chosen.ops}

@@ -49,6 +49,8 @@ class Select(Stage):
     """`llc`. It aborts at the first function that it has no instruction for."""
 
     name = "select"
+    # Its module passes run on every function before the first is selected.
+    smallest_retry = 6
 
     def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
         flags = [_ANNOUNCE] * (len(units) > 1)
@@ -66,7 +68,7 @@ class Select(Stage):
             )
         culprit = int(named[-1]) if named else 0 if len(units) == 1 else None
         if culprit is not None and culprit not in results and (failure := self._failure(done)):
-            results[culprit] = failed(failure)
+            results = _finished(done) | results | {culprit: failed(failure)}
         return {i: result for i, result in results.items() if i < len(units)} or self.unexplained(tools, done, units)
 
     def _failure(self, done: Completed) -> Failure | None:
@@ -76,6 +78,12 @@ class Select(Stage):
             is_invalid = "cannot be verified" in done.stderr or "<stdin>:" in done.stderr
             return Failure("invalid-ir" if is_invalid else "cannot-select", match[1], match[1], self.name)
         return crash(self.tool, self.name, done) if done.crashed and not done.hung else None
+
+
+def _finished(done: Completed) -> dict[int, Result]:
+    """The functions that `llc` had printed when it aborted. The last may be cut off."""
+    printed = [] if "error:" in done.stderr else list(assembly_units(done.stdout).items())
+    return {index: Result("passed", output) for index, output in printed[:-1]}
 
 
 def _with_alias(unit: Unit) -> Unit:

@@ -5,7 +5,7 @@ draws an error, follows the cases, and only those before a reported sentinel cou
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import ClassVar
@@ -27,47 +27,67 @@ _ANY_ERROR = re.compile(r"^(?:[^\s].*?: )?error: (?P<message>.*)", re.MULTILINE)
 _LINE = re.compile(r"^(?:(?P<in_part>within split at <stdin>:\d+ offset )|<stdin>):(?P<line>\d+):", re.MULTILINE)
 _NAME = re.compile(rf'[@"]{FUNCTION}(\d+)')
 _OP_NAME = re.compile(r"'([\w.]+)' op ")
+_MODULE_SIZE = 16
 
 
 @dataclass(frozen=True)
 class MlirStage(Stage):
-    """The cases share a module. To isolate a failure, each becomes a part of its own for `--split-input-file`."""
+    """The input has parts for `--split-input-file`. Cases share a part, unless that fails."""
 
     name: ClassVar[StageName] = "lower"
     # Whether a module of many cases tells all that there is to know of them, if it draws no error.
     shares_a_module: ClassVar[bool] = True
 
     def attempt(self, tools: Toolchain, units: Sequence[Unit], isolate: bool) -> dict[int, Result]:
-        if isolate or len(units) == 1 or not self.shares_a_module:
-            return self.in_parts(tools, units)
-        done = tools.attempt(self.tool, [*self.arguments, ONE_THREAD], Batch(units).text)
-        return self.passed(tools, done, self.read(done), len(units)) if done.status == 0 else {}
+        return self.in_parts(tools, units) if isolate or not self.shares_a_module else self.in_modules(tools, units)
 
     def alone(self, tools: Toolchain, unit: Unit) -> Result:
         done = tools.attempt(self.tool, self.arguments, unit.file())
         result = None if done.crashed else self.answer(unit, self.read(done).get(0), done.stderr)
         return result or self.unexplained(tools, done, [unit])[0]
 
+    def in_modules(self, tools: Toolchain, units: Sequence[Unit], *flags: str) -> dict[int, Result]:
+        """Each part loads its dialects again, which takes ten times as long as a case. But an error hides the rest."""
+        if len(units) <= _MODULE_SIZE:
+            return self.in_parts(tools, units, *flags)
+        modules = [range(start, len(units))[:_MODULE_SIZE] for start in range(0, len(units), _MODULE_SIZE)]
+        done, said = self._split(tools, [Batch(units[m.start : m.stop], m.start).text for m in modules], flags)
+        if said is None:
+            return self.unexplained(tools, done, units)
+        outputs = {} if done.crashed else self.read(done)
+        parts = () if done.crashed else zip(modules, said, strict=True)
+        answers = ((i, self.answer(units[i], outputs.get(i), part)) for module, part in parts for i in module)
+        passed = {index: result for index, result in answers if result and result.outcome == "passed"}
+        doubtful = modules[len(said)] if done.crashed else [i for i in range(len(units)) if i not in passed]
+        return passed | _for_some(doubtful, units, lambda some: self.in_parts(tools, some, *flags))
+
     def in_parts(self, tools: Toolchain, units: Sequence[Unit], *flags: str) -> dict[int, Result]:
-        text = "".join([_SENTINEL, *(f"{unit.file(i)}{SEPARATOR}{_SENTINEL}" for i, unit in enumerate(units))])
-        arguments = [*self.arguments, *flags, ONE_THREAD, "--split-input-file"]
-        done = tools.attempt(self.tool, arguments, text.removesuffix(SEPARATOR))
-        *said, last = _SENTINEL_ERROR.split(done.stderr)
-        has_started, said = bool(said), said[1:]
-        if not done.crashed and len(said) != len(units):
-            raise tools.broken(self.tool, "report an error that every batch contains", done)
-        if not has_started or (done.crashed and len(said) >= len(units)):
+        """One case to a part."""
+        done, said = self._split(tools, [unit.file(index) for index, unit in enumerate(units)], flags)
+        if said is None:
             return self.unexplained(tools, done, units)
         if done.crashed:
-            if done.hung:
-                self.require_working(tools)
-            before = self.without_output(units, said)
-            return before | {len(said): failed(crash(self.tool, self.name, replace(done, stderr=last)))}
+            return self.without_output(units, said) | {len(said): failed(crash(self.tool, self.name, done))}
         outputs = self.read_parts(done, said)
         results = {index: self.answer(units[index], outputs.get(index), part) for index, part in enumerate(said)}
         if None in results.values():
             raise tools.broken(self.tool, f"print its result for {len(units)} functions", done)
         return {index: result for index, result in results.items() if result}
+
+    def _split(self, tools: Toolchain, parts: list[str], flags: Sequence[str]) -> tuple[Completed, list[str] | None]:
+        """The run, and the diagnostics of each part before any that crashed; None for a crash outside the parts."""
+        text = "".join([_SENTINEL, *(f"{part}{SEPARATOR}{_SENTINEL}" for part in parts)]).removesuffix(SEPARATOR)
+        done = tools.attempt(self.tool, [*self.arguments, *flags, ONE_THREAD, "--split-input-file"], text)
+        *said, last = _SENTINEL_ERROR.split(done.stderr)
+        if not done.crashed and len(said) != len(parts) + 1:
+            raise tools.broken(self.tool, "report an error that every batch contains", done)
+        if not done.crashed:
+            return done, said[1:]
+        if not 0 < len(said) <= len(parts):
+            return done, None
+        if done.hung:
+            self.require_working(tools)
+        return replace(done, stderr=last), said[1:]
 
     def read(self, done: Completed) -> dict[int, Unit]:
         """The output, by case."""
@@ -119,6 +139,14 @@ class Parse(MlirStage):
         return Result("refused" if failure else "passed", output, failure, said=stderr)
 
 
+def _for_some(
+    positions: Sequence[int], units: Sequence[Unit], answers: Callable[[list[Unit]], dict[int, Result]]
+) -> dict[int, Result]:
+    """The answers for the units at these positions alone."""
+    found = answers([units[position] for position in positions]) if positions else {}
+    return {positions[index]: result for index, result in found.items()}
+
+
 def has_op(text: str, op: str) -> bool:
     return op in text and re.search(rf"(?<![\w.#!]){re.escape(op)}(?![\w.])", text) is not None
 
@@ -160,7 +188,8 @@ class Verify(MlirStage):
             return self.in_parts(tools, units[: MlirStage.batch_size], *QUIET)
         unparsable: dict[str, Result] = tools.once(("unparsable", self.tool), dict)
         if refused := _with_any(units, unparsable):
-            return refused
+            others = [index for index in range(len(units)) if index not in refused]
+            return refused | _for_some(others, units, lambda some: self.attempt(tools, some, isolate))
         # A sentinel after each case names the culprit of a crash at once.
         guarded = isolate or len(units) <= MlirStage.batch_size
         cases = [unit._replace(text=unit.text + _INVALID) for unit in units] if guarded else [*units]
@@ -181,9 +210,11 @@ class Verify(MlirStage):
         # With no sentinel and no crash, only a parse error explains the silence: in a case, or in a type's alias.
         if errors:
             return errors
-        types = self.in_parts(tools, [Unit(alias) for alias in batch.declarations], *QUIET)
+        types = self.in_modules(tools, [Unit(alias) for alias in batch.declarations], *QUIET)
         unparsable |= {batch.declarations[i]: result for i, result in types.items() if result.outcome == "refused"}
-        return _with_any(units, unparsable) or self.in_parts(tools, units[: MlirStage.batch_size], *QUIET)
+        if _with_any(units, unparsable):
+            return self.attempt(tools, units, isolate)
+        return self.in_parts(tools, units[: MlirStage.batch_size], *QUIET)
 
     def _errors(self, done: Completed, batch: Batch) -> dict[int, Result]:
         """The first error of each case that has one."""

@@ -17,8 +17,8 @@ from formal.toolchain.tools import Toolchain
 
 # How many cases of one request may each end a process.
 BUDGET = 4
-# The size of a batch just after a failure, and how fast it grows back.
-_SMALLEST_RETRY, _LARGEST_RETRY, _GROWTH = 32, 512, 8
+# The largest batch just after a failure, and how fast it grows back.
+_LARGEST_RETRY, _GROWTH = 512, 8
 # How often a silent crash must repeat: the first of its kind, and any after one has failed to.
 _REPEATS, _REPEATS_IF_FLAKY = 4, 9
 
@@ -85,7 +85,7 @@ def _run_batch(tools: Toolchain, waiting: list[_Case]) -> None:
     suspects = 0
     while waiting or passed_over:
         if not waiting:
-            waiting, passed_over, size = passed_over, [], len(passed_over)
+            waiting, passed_over, size, isolate = passed_over, [], len(passed_over), False
         waiting = [(request, position) for request, position in waiting if position <= request.last]
         batch, waiting = waiting[:size], waiting[size:]
         units = [request.units[position] for request, position in batch]
@@ -105,7 +105,7 @@ def _run_batch(tools: Toolchain, waiting: list[_Case]) -> None:
         reached = max(results, default=-1) + 1
         passed_over += [case for index, case in enumerate(batch[:reached]) if index not in results]
         waiting = batch[reached:] + waiting
-        size = max(2 * reached, _SMALLEST_RETRY) if results else (len(batch) + 1) // 2 if isolate else len(batch)
+        size = max(2 * reached, stage.smallest_retry) if results else (len(batch) + 1) // 2 if isolate else len(batch)
         size, isolate = min(size, _LARGEST_RETRY), True
 
 

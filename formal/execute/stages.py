@@ -44,6 +44,8 @@ class Stage(ABC):
 
     name: ClassVar[StageName]
     batch_size: ClassVar[int] = 512
+    # The size of a batch just after a failure, when another is likely.
+    smallest_retry: ClassVar[int] = 32
     # An input that a working tool always takes.
     trivial: ClassVar[Unit] = Unit("")
 

@@ -39,12 +39,12 @@ class Unit(NamedTuple):
 
 
 class Batch:
-    """Units in one file."""
+    """Units in one file, numbered from `first`."""
 
-    def __init__(self, units: Sequence[Unit]) -> None:
+    def __init__(self, units: Sequence[Unit], first: int = 0) -> None:
         self.declarations = list(dict.fromkeys(chain.from_iterable(dict.fromkeys([u.declarations for u in units]))))
         self._head = units[0].opening + "".join(self.declarations)
-        self._texts = [unit.text.replace(INDEX, str(index)) for index, unit in enumerate(units)]
+        self._texts = [unit.text.replace(INDEX, str(index)) for index, unit in enumerate(units, first)]
         self.text = "".join([self._head, *self._texts, units[0].closing])
 
     def locator(self) -> Callable[[int], int | None]:

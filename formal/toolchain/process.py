@@ -25,8 +25,8 @@ MOST_OUTPUT = 1 << 29
 _WATCH_INTERVAL = 0.25
 # Symbolizing a stack takes five times as long as the crash itself. With markup, not even exported names are looked up.
 _NO_SYMBOLS = {"LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_ENABLE_SYMBOLIZER_MARKUP": "1"}
-# Page faults on a growing heap are a tenth of the tools' time.
-_HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304"
+# Page faults on a growing heap are a tenth of the tools' time, and so is the reuse of small blocks.
+_MALLOC = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304:glibc.malloc.tcache_count=4000"
 
 
 class Stopped(FormalError):
@@ -72,7 +72,7 @@ class Runner:
         self._lock = threading.Lock()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
-        self._environment = {"GLIBC_TUNABLES": _HUGE_PAGES, **os.environ, **_NO_SYMBOLS}
+        self._environment = {"GLIBC_TUNABLES": _MALLOC, **os.environ, **_NO_SYMBOLS}
         self._core_limit = resource.getrlimit(resource.RLIMIT_CORE)
         resource.setrlimit(resource.RLIMIT_CORE, (0, self._core_limit[1]))
 
