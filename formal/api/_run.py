@@ -1,5 +1,6 @@
 """One run: binds the chosen ops, has the source observe them a few at a time, and judges each."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -75,6 +76,9 @@ class Run:
     def _judge_group(self, ops: Sequence[type[Op]]) -> list[Judgement]:
         bound = [each for op in ops for each in self._bound(op)]
         observed = self._observed([each for each in bound if isinstance(each, Subject)])
+        if len(ops) > 1:
+            # A search holds cycles, and hundreds of megabytes through them.
+            gc.collect()
         return [self._judged(each, observed) if isinstance(each, Subject) else each for each in bound]
 
     def _bound(self, op: type[Op]) -> Iterator[Subject | Judgement]:
@@ -154,15 +158,23 @@ class Run:
 
 
 def _groups(ops: Sequence[type[Op]]) -> Iterator[Sequence[type[Op]]]:
-    """Ops of one pipeline need the same tools. The groups with models, which take longest, come first."""
+    """Ops of one pipeline need the same tools. Groups that keep Python busy come first, while the tools have others."""
     alike: dict[tuple[bool, str], list[type[Op]]] = {}
     for op in ops:
         alike.setdefault((issubclass(op, Derived), op.pipeline or dialect_of(op.name)), []).append(op)
-    for _, members in sorted(alike.items(), key=lambda entry: (entry[0][0], -len(entry[1]))):
+    for members in sorted(alike.values(), key=_python_share, reverse=True):
         count = -(-sum(map(_weight, members)) // _GROUP_WEIGHT)
         yield from (members[start::count] for start in range(count))
 
 
+def _python_share(ops: Sequence[type[Op]]) -> tuple[int, int]:
+    return sum(_count(op, "computes") for op in ops), sum(_count(op, "rule") for op in ops)
+
+
 def _weight(op: type[Op]) -> int:
     """Each rule brings configurations that break it."""
-    return 1 + sum(getattr(getattr(op, name), "role", None) == "rule" for name in dir(op))
+    return 1 + _count(op, "rule")
+
+
+def _count(op: type[Op], role: str) -> int:
+    return sum(getattr(getattr(op, name), "role", None) == role for name in dir(op))

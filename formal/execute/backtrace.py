@@ -28,7 +28,7 @@ def backtrace(tools: Toolchain, command: str, mlir: str) -> tuple[str, ...]:
     for tool, *arguments in stages:
         if (path := tools.find(tool)) is None:
             break
-        done = tools.runner.run(path, arguments, text, with_symbols=True)
+        done = tools.runner.run(path, arguments, text, "symbolized")
         if done.status != 0:
             return frames_in(done.stderr)
         text = done.raw

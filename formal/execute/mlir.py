@@ -42,7 +42,7 @@ class MlirStage(Stage):
         return self.in_parts(tools, units) if isolate or not self.shares_a_module else self.in_modules(tools, units)
 
     def alone(self, tools: Toolchain, unit: Unit) -> Result:
-        done = tools.attempt(self.tool, self.arguments, unit.file())
+        done = tools.attempt(self.tool, self.arguments, unit.file(), "plain")
         result = None if done.crashed else self.answer(unit, self.read(done).get(0), done.stderr)
         return result or self.unexplained(tools, done, [unit])[0]
 

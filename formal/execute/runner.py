@@ -86,7 +86,7 @@ def _run_batch(tools: Toolchain, waiting: list[_Case]) -> None:
     while waiting or passed_over:
         if not waiting:
             waiting, passed_over, size, isolate = passed_over, [], len(passed_over), False
-        waiting = [(request, position) for request, position in waiting if position <= request.last]
+        waiting = [case for case in waiting if case[1] <= case[0].last]
         batch, waiting = waiting[:size], waiting[size:]
         units = [request.units[position] for request, position in batch]
         results = stage.attempt(tools, units, isolate) if batch else {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import contains
 
 from formal.generate.variety import simplicity
 from formal.lang.model import Model, Rule
@@ -42,7 +43,7 @@ class Boundaries:
         return found
 
     def complexity(self, config: Config) -> tuple[int, tuple[int, ...], str]:
-        never_legal = sum(value not in values for value, values in zip(config, self._legal_values, strict=False))
+        never_legal = len(self._legal_values) - sum(map(contains, self._legal_values, config))
         return never_legal, self._simplicity(config), repr(config)
 
 

@@ -1,5 +1,6 @@
 """For each way to break a rule, a rejected configuration that shows little besides that."""
 
+from functools import cache
 from itertools import chain
 
 from formal.generate.boundaries import Boundaries
@@ -30,11 +31,15 @@ async def _run(search: Search) -> None:
             )
         return chosen
 
-    tests, complexity = best(search.seen["rejected"]), boundaries.complexity
+    @cache
+    def simpler(config: Config, bits: int) -> list[Config]:
+        limit = boundaries.complexity(config)
+        return [c for c in neighbours.wide(config) if model.broken(c) == bits and boundaries.complexity(c) < limit]
+
+    tests = best(search.seen["rejected"])
     for _ in range(_SIMPLIFYING_STEPS):
         for bits, configs in tests.items():
-            mutated = ((n, complexity(c)) for c in list(configs) for n in neighbours.wide(c) if model.broken(n) == bits)
-            configs += [config for config, limit in mutated if complexity(config) < limit]
+            configs += [other for config in configs for other in simpler(config, bits)]
         await search.verify(chain.from_iterable(tests.values()))
         tests = best(tests)
     search.witnesses.update(chain.from_iterable(tests.values()))

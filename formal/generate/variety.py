@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import combinations
+from operator import call
 from random import Random
 
 from formal.logic.terms import Config, Field, Value
@@ -33,7 +34,7 @@ def simplicity(fields: Sequence[Field]) -> Callable[[Config], tuple[int, ...]]:
     rankings = [cache(partial(_rank, field)) for field in fields]
 
     def key(config: Config) -> tuple[int, ...]:
-        ranks = [rank(value) for rank, value in zip(rankings, config, strict=True)]
+        ranks = list(map(call, rankings, config))
         return sum(ranks), *ranks
 
     return key

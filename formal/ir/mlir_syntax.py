@@ -15,6 +15,7 @@ _TOKEN = re.compile(rf"{STRING}|->|(?<= )[<>]=|<[\w, .!#|?]*+>(?!=)|[(<\[{{}}\]>
 _BRACKETED = re.compile(r"([#!]?[\w.$]*+)(<.*>|\(.*\)|\[.*\])")
 _DIMENSIONS = re.compile(r"(?:(?:\d{1,20}|\[\d{1,20}\]|[?*])x)*+")
 _KEYWORD = re.compile(r"(\w++)(?: =|:) (.*)")
+_DEPTHS = dict.fromkeys("(<[{", 1) | dict.fromkeys(")>]}", -1)
 _DEEPEST = 16
 
 
@@ -74,8 +75,9 @@ def split(text: str, separator: str) -> list[str]:
     """The pieces between the commas, or the spaces, that stand outside all brackets and strings."""
     pieces, start, depth = [], 0, 0
     for token in _TOKEN.finditer(text):
-        depth += (token[0] in "(<[{") - (token[0] in ")>]}")
-        if token[0] == separator and depth == 0:
+        if (word := token[0]) in _DEPTHS:
+            depth += _DEPTHS[word]
+        elif word == separator and depth == 0:
             pieces.append(text[start : token.start()])
             start = token.end()
     return [piece.strip() for piece in (*pieces, text[start:]) if piece.strip()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from functools import lru_cache
 from operator import is_not
 from typing import Any, cast
 
@@ -117,6 +118,7 @@ class Bits(Term):
         return [self.field(lowest, width) for lowest in range(0, self.width, width)]
 
 
+@lru_cache(4096)
 def constant(value: int, width: int) -> Bits:
     return Bits("literal", width, data=f"(_ bv{value % (1 << width)} {width})")
 

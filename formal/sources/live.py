@@ -40,7 +40,7 @@ class Live(Source):
         self.version, self.has_assertions = self.tools.version, self.tools.has_assertions
         self.place = str(installation.tool("mlir-opt"))
         # Python does one thread's work at a time, and the others keep the tools busy meanwhile.
-        self.jobs = runner.jobs + 2
+        self.jobs = runner.jobs + 1
         self.backends, self.own_dialects = SHIPPED_BACKENDS | own, tuple(own.pipelines)
         self._progress = progress
         self.tree = next((root.parents[1] for root in installation.in_sources if root.parent.name == "mlir"), None)

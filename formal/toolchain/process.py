@@ -13,12 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from time import monotonic
-from typing import IO, TypeVar
+from typing import IO, Literal, TypeAlias, TypeVar
 
 from formal.errors import FormalError, ToolError
 
 T = TypeVar("T")
 R = TypeVar("R")
+# A `plain` run has the heap that a user's has, on which a crash may depend.
+Setting: TypeAlias = Literal["fast", "plain", "symbolized"]
 
 DEFAULT_TIMEOUT = 60.0
 MOST_OUTPUT = 1 << 29
@@ -72,7 +74,8 @@ class Runner:
         self._lock = threading.Lock()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
-        self._environment = {"GLIBC_TUNABLES": _MALLOC, **os.environ, **_NO_SYMBOLS}
+        plain = {**os.environ, **_NO_SYMBOLS}
+        self._environments = {"fast": {"GLIBC_TUNABLES": _MALLOC, **plain}, "plain": plain, "symbolized": None}
         self._core_limit = resource.getrlimit(resource.RLIMIT_CORE)
         resource.setrlimit(resource.RLIMIT_CORE, (0, self._core_limit[1]))
 
@@ -90,7 +93,7 @@ class Runner:
         return [work(items[0])] if len(items) == 1 else list(self._pool.map(work, items))
 
     def run(
-        self, program: Path, arguments: Sequence[str], text: str | bytes = "", with_symbols: bool = False
+        self, program: Path, arguments: Sequence[str], text: str | bytes = "", setting: Setting = "fast"
     ) -> Completed:
         # Files, not pipes: the tools write diagnostics a few bytes at a time.
         try:
@@ -105,7 +108,7 @@ class Runner:
                             stdin=source,
                             stdout=out,
                             stderr=err,
-                            env=None if with_symbols else self._environment,
+                            env=self._environments[setting],
                             process_group=0,
                         )
                         self._running.add(process)

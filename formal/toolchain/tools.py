@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from formal.errors import FormalError, ToolError
 from formal.toolchain.locate import Installation, outside_tool
-from formal.toolchain.process import Completed, Runner
+from formal.toolchain.process import Completed, Runner, Setting
 
 T = TypeVar("T")
 
@@ -64,12 +64,14 @@ class Toolchain:
         if (done := self.run(tool, arguments, text)).status != 0:
             raise self.broken(tool, task, done)
 
-    def attempt(self, tool: str, arguments: Sequence[str], text: str | bytes = "") -> Completed:
+    def attempt(
+        self, tool: str, arguments: Sequence[str], text: str | bytes = "", setting: Setting = "fast"
+    ) -> Completed:
         """A single run, for a caller that looks into a crash by itself."""
         path = self.find(tool)
         if path is None:
             raise ToolError(f"there is no {tool} in {self.installation.directory}")
-        return self.runner.run(path, arguments, text)
+        return self.runner.run(path, arguments, text, setting)
 
     def check_once(self, tool: str, check: Callable[[], None]) -> None:
         """A tool that fails on anything must not pass for a finding. `check` raises if it fails on a trivial input."""

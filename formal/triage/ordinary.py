@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from operator import call
 
 from formal.logic.terms import Config, Field, Value
 
@@ -21,7 +22,7 @@ def oddness(fields: Sequence[Field]) -> Callable[[Config], tuple[int, ...]]:
     costs = [cache(partial(_cost, field)) for field in fields]
 
     def key(config: Config) -> tuple[int, ...]:
-        each = [cost(value) for cost, value in zip(costs, config, strict=True)]
+        each = list(map(call, costs, config))
         return sum(each), *each
 
     return key
