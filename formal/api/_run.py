@@ -1,8 +1,9 @@
 """One run: binds the chosen ops, has the source observe them a few at a time, and judges each."""
 
-import gc
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import Protocol
 
@@ -25,15 +26,17 @@ from formal.records.drift import Change, bind_known, unknown_part
 from formal.records.reference import Reference
 from formal.records.source import Source
 from formal.results.report import Drift, OpReport, TheoremResult
+from formal.toolchain.workers import Task, Workers
 from formal.triage.findings import finding_of_lost_op
 from formal.triage.known import Known, inherited
 
-# Ops share batches in groups of about this weight.
-_GROUP_WEIGHT = 170
+# Ops share batches in groups, each of which has a worker. These are the least and the most weight of one.
+_LIGHTEST_GROUP, _HEAVIEST_GROUP = 40, 170
+_FEWEST_GROUPS = 4
 
 
 class Progress(Protocol):
-    """Told how a run is going, from any thread."""
+    """Told how a run is going."""
 
     def begin(self, ops: int) -> None: ...
     def probed(self, configurations: int) -> None: ...
@@ -61,25 +64,41 @@ class Run:
     baseline: Sequence[Known] = ()
     proves: bool = True
     keeps_evidence: bool = True
+    workers: Workers = field(default_factory=Workers)
+    jobs: int | None = None
 
     def judge_all(self, chosen: Chosen) -> list[Judgement]:
         self.progress.begin(len(chosen.ops))
-        judged = concurrently(self._judge_group, list(_groups(chosen.ops)), self.source.jobs)
-        if not all(finding.known for group in judged for judgement in group for finding in judgement.findings):
-            self.source.recheck_tools()
-        missing = (
+        judgements = [
             self._unbound(name, name, why, [] if why else self._changes([name], None))
             for name, why in chosen.missing.items()
-        )
-        return sorted([*missing, *chain(*judged)], key=lambda judgement: judgement.report.model)
+        ]
+        groups = list(_groups(chosen.ops, is_live=self.source.kind == "live" and bool(self.extent)))
+        tasks = concurrently(self._task, groups, self.source.jobs + 1)
+        with closing(self.workers.results(tasks, self.jobs or self.source.jobs, self.source.runner)) as results:
+            for judgement in chain.from_iterable(results):
+                self.progress.finished(judgement.report.op)
+                judgements.append(judgement)
+        return sorted(judgements, key=lambda judgement: judgement.report.model)
 
-    def _judge_group(self, ops: Sequence[type[Op]]) -> list[Judgement]:
+    def _task(self, ops: Sequence[type[Op]]) -> Task[list[Judgement]]:
         bound = [each for op in ops for each in self._bound(op)]
-        observed = self._observed([each for each in bound if isinstance(each, Subject)])
-        if len(ops) > 1:
-            # A search holds cycles, and hundreds of megabytes through them.
-            gc.collect()
-        return [self._judged(each, observed) if isinstance(each, Subject) else each for each in bound]
+        subjects = [each for each in bound if isinstance(each, Subject)]
+        shared = (
+            [*self.source.backends.pipelines.values()],
+            *((s.specification, s.specification.model, *s.recorded) for s in subjects),
+        )
+        return Task(partial(self._judge_group, bound, subjects), list(chain(*shared)))
+
+    def _judge_group(self, bound: Sequence[Subject | Judgement], subjects: Sequence[Subject]) -> list[Judgement]:
+        for subject in subjects if self.proves else ():
+            refuse_missed_table(subject.specification)
+            subject.specification.release_solver()
+        observed = self._observed(subjects)
+        judgements = [self._judged(each, observed) if isinstance(each, Subject) else each for each in bound]
+        if not all(finding.known for judgement in judgements for finding in judgement.findings):
+            self.source.recheck_tools()
+        return judgements
 
     def _bound(self, op: type[Op]) -> Iterator[Subject | Judgement]:
         """What there is to judge of the op, or else the verdict on it."""
@@ -112,7 +131,6 @@ class Run:
             subject = subject if observations else replace(subject, part=None)
         lack = f"the record has no observations of {name}" if subject.part else f"the target lacks {name}"
         judgement = judge(subject, self.source, observations, lack if self.extent else "")
-        self.progress.finished(name)
         return judgement if self.keeps_evidence else judgement.without_evidence()
 
     def _models(self, op: type[Op]) -> Iterator[Model]:
@@ -126,9 +144,6 @@ class Run:
     def _subject(self, op: type[Op], model: Model, changes: Sequence[Change]) -> Subject:
         refuse_mistakes(model, self.source)
         spec = Specification.of(model, self.source)
-        if self.proves:
-            refuse_missed_table(spec)
-        spec.release_solver()
         target = self.extent.target if self.extent else None
         part = restricted(model, target, self.source) if self.extent else None
         if part and target and Solver().find(part.legal) is None:
@@ -157,17 +172,19 @@ class Run:
         return Judgement(report, findings, drift=drift)
 
 
-def _groups(ops: Sequence[type[Op]]) -> Iterator[Sequence[type[Op]]]:
-    """Ops of one pipeline need the same tools. Groups that keep Python busy come first, while the tools have others."""
+def _groups(ops: Sequence[type[Op]], is_live: bool) -> Iterator[Sequence[type[Op]]]:
+    """Ops of one pipeline need the same tools. The groups that take longest come first."""
+    share = sum(map(_weight, ops)) // _FEWEST_GROUPS if is_live else 0
+    weight = min(max(share, _LIGHTEST_GROUP), _HEAVIEST_GROUP)
     alike: dict[tuple[bool, str], list[type[Op]]] = {}
     for op in ops:
         alike.setdefault((issubclass(op, Derived), op.pipeline or dialect_of(op.name)), []).append(op)
-    for members in sorted(alike.values(), key=_python_share, reverse=True):
-        count = -(-sum(map(_weight, members)) // _GROUP_WEIGHT)
+    for members in sorted(alike.values(), key=_effort, reverse=True):
+        count = -(-sum(map(_weight, members)) // weight)
         yield from (members[start::count] for start in range(count))
 
 
-def _python_share(ops: Sequence[type[Op]]) -> tuple[int, int]:
+def _effort(ops: Sequence[type[Op]]) -> tuple[int, int]:
     return sum(_count(op, "computes") for op in ops), sum(_count(op, "rule") for op in ops)
 
 

@@ -23,6 +23,7 @@ from formal.records.source import Source
 from formal.results.report import Report
 from formal.sources import Selection, open_source, record_named
 from formal.toolchain.checkout import Checkout
+from formal.toolchain.workers import Workers
 from formal.triage.baseline import Baseline, read_baseline
 from formal.triage.known import Known
 
@@ -129,7 +130,8 @@ def checked(
     modelled = load_models(models)
     checkout = None if changed is None else Checkout(changed)
     given = None if against is None else record_named(against)
-    with tuned_interpreter(), open_source(llvm, progress.probed) as source:
+    workers = Workers(progress.probed)
+    with tuned_interpreter(), open_source(llvm, workers.tell) as source:
         if must_be_live and source.kind != "live":
             raise UsageError("a record is made from a live toolchain: put mlir-opt on PATH, or pass --llvm")
         tree = tree_of(llvm.source, source)
@@ -141,7 +143,8 @@ def checked(
             choose(source, modelled, patterns, reference) if extent else Chosen(select(modelled, ops, source.dialect))
         )
         chosen = only_touched(chosen, checkout, source) if checkout else chosen
-        judgements = Run(source, reference, extent, progress, known, baseline, proves, keeps_evidence).judge_all(chosen)
+        run = Run(source, reference, extent, progress, known, baseline, proves, keeps_evidence, workers, llvm.jobs)
+        judgements = run.judge_all(chosen)
         shown = shown_probes(judgements, source)
         judgements = [finished(j, shown.get(j.report.model, ()), tree) for j in judgements]
         names = {op.key(): names_of(op) for op in chosen.ops}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 
 from msgspec.structs import replace
@@ -29,6 +29,11 @@ class Behaviour:
     # The op in the reference, and what its definition has lost since that is no drift.
     reference: RecordedOp | None = None
     losses: Sequence[Change] = ()
+
+    def __getstate__(self) -> dict[str, object]:
+        """Of what was worked out, only what took Z3 is worth sending from a worker."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"miscompiled": self.miscompiled}
 
     @property
     def model(self) -> Model:

@@ -11,6 +11,7 @@ from formal.facts import Dialect, Entry, Example, Observations, Probe
 from formal.generate.effort import Extent
 from formal.lang.model import Model
 from formal.logic.terms import Config
+from formal.toolchain.process import Runner, cores
 
 
 class Source(ABC):
@@ -19,13 +20,17 @@ class Source(ABC):
     has_assertions: bool
     # Where it is, for people.
     place: str
-    # How many threads are worth keeping at work. With no tool to wait for, only Z3 runs beside Python.
-    jobs: int = 2
+    # What starts its tools, if it has any.
+    runner: Runner | None = None
     backends: Backends = SHIPPED_BACKENDS
     # The dialects that the user added. With no op named, these are checked.
     own_dialects: tuple[str, ...] = ()
     # The checkout of llvm-project that it was built from, if it says.
     tree: Path | None = None
+
+    @property
+    def jobs(self) -> int:
+        return self.runner.jobs if self.runner else cores()
 
     @property
     def release(self) -> int:

@@ -10,7 +10,7 @@ from formal.errors import UsageError
 from formal.records.record import Record, shipped_record, shipped_releases
 from formal.records.source import Source
 from formal.toolchain import locate
-from formal.toolchain.process import DEFAULT_TIMEOUT, Runner
+from formal.toolchain.process import DEFAULT_TIMEOUT, Runner, cores
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def open_source(selection: Selection, progress: Callable[[int], None] = lambda c
 
     own = [read_own_dialect(Path(path), installation) for path in selection.dialects]
     installation = replace(installation, includes=(*installation.includes, *(i for d in own for i in d.includes)))
-    with closing(Runner(selection.jobs or _cores(), selection.timeout)) as runner:
+    with closing(Runner(selection.jobs or cores(), selection.timeout)) as runner:
         source = Live(installation, runner, progress, backends_of(own))
         require_same_release(source.tools)
         yield source
@@ -91,7 +91,3 @@ def _installation(selection: Selection) -> locate.Installation | None:
             " pass --llvm, or --record if a record is what you mean."
         )
     return found
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

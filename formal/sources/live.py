@@ -39,8 +39,7 @@ class Live(Source):
         self.tools = Toolchain(installation, runner, OUTSIDE_TOOLS)
         self.version, self.has_assertions = self.tools.version, self.tools.has_assertions
         self.place = str(installation.tool("mlir-opt"))
-        # Python does one thread's work at a time, and the others keep the tools busy meanwhile.
-        self.jobs = runner.jobs + 1
+        self.runner = runner
         self.backends, self.own_dialects = SHIPPED_BACKENDS | own, tuple(own.pipelines)
         self._progress = progress
         self.tree = next((root.parents[1] for root in installation.in_sources if root.parent.name == "mlir"), None)

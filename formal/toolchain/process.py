@@ -6,10 +6,11 @@ import resource
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from time import monotonic
@@ -68,16 +69,21 @@ class Completed:
 class Runner:
     def __init__(self, jobs: int, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.jobs, self.timeout = jobs, timeout
-        self._slots = threading.Semaphore(jobs)
-        # A spare thread prepares the next batch while the tools run.
-        self._pool = ThreadPoolExecutor(jobs + 1)
-        self._lock = threading.Lock()
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._stopped = False
+        # Workers share these.
+        self._slots = get_context("fork").Semaphore(jobs)
+        self.restart()
         plain = {**os.environ, **_NO_SYMBOLS}
         self._environments = {"fast": {"GLIBC_TUNABLES": _MALLOC, **plain}, "plain": plain, "symbolized": None}
         self._core_limit = resource.getrlimit(resource.RLIMIT_CORE)
         resource.setrlimit(resource.RLIMIT_CORE, (0, self._core_limit[1]))
+
+    def restart(self) -> None:
+        """For a forked worker, which has none of its parent's threads and tools."""
+        # A spare thread prepares the next batch while the tools run.
+        self._pool = ThreadPoolExecutor(self.jobs + 1)
+        self._lock = threading.Lock()
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._stopped = False
 
     def close(self) -> None:
         with self._lock:
@@ -100,7 +106,7 @@ class Runner:
             with TemporaryFile() as source, TemporaryFile() as out, TemporaryFile() as err:
                 source.write(text.encode() if isinstance(text, str) else text)
                 source.seek(0)
-                with self._slots:
+                with self._slot():
                     with self._lock:
                         self._check()
                         process = subprocess.Popen(
@@ -123,6 +129,16 @@ class Runner:
                 return Completed(process.returncode, out.read(), err.read().decode(errors="replace"), hung)
         except OSError as error:
             raise ToolError(f"cannot run {program}: {error.strerror or error}") from error
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        # A worker that is killed never gives its slots back.
+        while not self._slots.acquire(timeout=_WATCH_INTERVAL):
+            self._check()
+        try:
+            yield
+        finally:
+            self._slots.release()
 
     def _wait(self, process: subprocess.Popen[bytes], outputs: Sequence[IO[bytes]]) -> bool:
         """Whether it had to be killed for taking too long, or for printing too much."""
@@ -158,6 +174,10 @@ class Runner:
     def _check(self) -> None:
         if self._stopped:
             raise Stopped("the run was stopped")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _too_long(outputs: Sequence[IO[bytes]]) -> bool:
