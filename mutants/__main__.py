@@ -24,7 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="how many ops to work on at once")
     parser.add_argument("--only", nargs="+", default=(), metavar="GLOB", help="run these ops or mutants afresh")
-    parser.add_argument("--sample", type=int, metavar="N", help="only N small ops, drawn by the seed")
+    parser.add_argument("--sample", type=int, metavar="N", help="only N ops, drawn from each dialect in turn")
+    parser.add_argument("--build", type=Path, metavar="DIR", help="wrap this build of the release, not the stock one")
+    parser.add_argument("--deep", action="store_true", help="put what check misses to check --deep")
     parser.add_argument("--beside", metavar="REV", help="put the same faulty toolchains to this revision of formal")
     options = parser.parse_args(arguments)
     if options.jobs < 1 or (options.sample is not None and options.sample < 1):
@@ -33,7 +35,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with TemporaryDirectory() as folder:
             beside = checkout(options.beside, Path(folder)) if options.beside else None
-            run = Run(options.llvm, options.seed, tuple(options.only), cache, options.sample, beside)
+            run = Run(
+                options.llvm,
+                options.seed,
+                tuple(options.only),
+                cache,
+                options.sample,
+                beside,
+                options.build,
+                options.deep,
+            )
             return _measure(run, options.part, options.jobs)
     except FormalError as error:
         print(f"error: {error}", file=sys.stderr)

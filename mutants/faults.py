@@ -19,6 +19,8 @@ from mutants.uses import Use
 # An op that never verifies. Its error shows how far the real tool got.
 _TRIPWIRE = '"builtin.unrealized_conversion_cast"() : () -> ()'
 _TRIPPED = "'builtin.unrealized_conversion_cast' op expected at least one result for cast operation"
+_ASSERTION = "mlir-opt: Ops.cpp:1: void check(): Assertion `isSupported()' failed.\n"
+WRONG_OPERATIONS = {"add": "sub", "mul": "add", "shl": "mul", "lshr": "ashr", "or": "and", "and": "or", "udiv": "urem"}
 _FUNCTION = re.compile(r"(?P<keyword>\w+\.func) @(?P<name>\w+)\((?s:.*?)\.[rR]eturn\b[^}]*\}")
 _FUNCTION_NAME = re.compile(r'(?:\.func @|sym_name = ")(\w+)')
 _FIRST_PIECE = re.compile(r"extractvalue (%\w+)\[0\] : !llvm\.(?:array<|struct<\((.+?)(?:, \2)+\)>)")
@@ -73,9 +75,11 @@ class Accept(Fault):
 @dataclass(frozen=True)
 class Crash(Fault):
     in_lowering: bool
+    asserts: bool = False
 
     def describe(self, subject: Subject) -> str:
-        return f"crashes while it {'lowers' if self.in_lowering else 'verifies'}"
+        end = "fails an assertion" if self.asserts else "crashes"
+        return f"{end} while it {'lowers' if self.in_lowering else 'verifies'}"
 
     def edit(self, subject: Subject, text: str, use: Use) -> Edit:
         if self.in_lowering:
@@ -86,8 +90,9 @@ class Crash(Fault):
 
     def answer(self, subject: Subject, done: Completed, text: str, uses: Sequence[Use]) -> Completed:
         said, tripped, _ = done.stderr.partition(_TRIPPED)
-        last_words = said[: said.rfind("\n") + 1] + "Stack dump:\n"
-        return replace(done, status=-signal.SIGSEGV, raw=b"", stderr=last_words) if tripped else done
+        last_words = said[: said.rfind("\n") + 1] + _ASSERTION * self.asserts + "Stack dump:\n"
+        status = -(signal.SIGABRT if self.asserts else signal.SIGSEGV)
+        return replace(done, status=status, raw=b"", stderr=last_words) if tripped else done
 
 
 @dataclass(frozen=True)
@@ -139,24 +144,44 @@ class ExchangeOperands(Fault):
         return edit._replace(text=head + op + re.sub(r"%\w+", lambda name: other.get(name[0], name[0]), rest))
 
 
-@dataclass(frozen=True)
-class ExchangePieces(Fault):
-    """Of the first aggregate that a pass takes apart, takes the first two members in the wrong order."""
+class _InOutput(Fault):
+    """Edits the functions that a conversion pass prints."""
 
     in_lowering = True
+
+    @abstractmethod
+    def edited(self, function: str) -> str: ...
+
+    def answer(self, subject: Subject, done: Completed, text: str, uses: Sequence[Use]) -> Completed:
+        names = {_FUNCTION_NAME.findall(text, 0, use.start)[-1] for use in uses}
+        output = _FUNCTION.sub(lambda found: self.edited(found[0]) if found["name"] in names else found[0], done.stdout)
+        return done if output == done.stdout else replace(done, raw=output.encode())
+
+
+@dataclass(frozen=True)
+class ExchangePieces(_InOutput):
+    """Of the first aggregate that a pass takes apart, takes the first two members in the wrong order."""
 
     def describe(self, subject: Subject) -> str:
         return "exchanges two members of an aggregate in"
 
-    def answer(self, subject: Subject, done: Completed, text: str, uses: Sequence[Use]) -> Completed:
-        names = {_FUNCTION_NAME.findall(text, 0, use.start)[-1] for use in uses}
+    def edited(self, function: str) -> str:
+        if not (first := _FIRST_PIECE.search(function)):
+            return function
+        return re.sub(rf"(?<=extractvalue {first[1]}\[)[01](?=\])", lambda i: str(1 - int(i[0])), function)
 
-        def exchanged(function: re.Match[str]) -> str:
-            if function["name"] not in names or not (first := _FIRST_PIECE.search(function[0])):
-                return function[0]
-            return re.sub(rf"(?<=extractvalue {first[1]}\[)[01](?=\])", lambda i: str(1 - int(i[0])), function[0])
 
-        return replace(done, raw=_FUNCTION.sub(exchanged, done.stdout).encode())
+@dataclass(frozen=True)
+class Miscompute(_InOutput):
+    """Emits another operation for each of one kind in the integer arithmetic."""
+
+    operation: str
+
+    def describe(self, subject: Subject) -> str:
+        return f"computes {WRONG_OPERATIONS[self.operation]} for {self.operation} in"
+
+    def edited(self, function: str) -> str:
+        return function.replace(f"llvm.{self.operation} ", f"llvm.{WRONG_OPERATIONS[self.operation]} ")
 
 
 def _function(text: str, use: Use) -> re.Match[str]:

@@ -4,6 +4,7 @@ Each starts as a fault on one configuration, its witness. One that changes nothi
 two in three are then widened to a class around the witness.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -14,7 +15,18 @@ from formal.execute.scheduler import complete
 from formal.facts import Trace
 from formal.generate.effort import Extent
 from formal.logic.terms import Config
-from mutants.faults import Accept, Change, Crash, Drop, ExchangeOperands, ExchangePieces, Fault, Reject
+from mutants.faults import (
+    WRONG_OPERATIONS,
+    Accept,
+    Change,
+    Crash,
+    Drop,
+    ExchangeOperands,
+    ExchangePieces,
+    Fault,
+    Miscompute,
+    Reject,
+)
 from mutants.llc_faults import CannotSelect, LlcFault, WrongOpcode
 from mutants.mutant import Mutant
 from mutants.toolchain import Wrapped
@@ -41,6 +53,8 @@ class Generator:
             "dropped": self._dropped,
             "crash": self._crash,
             "llc": self._in_llc,
+            "target": self._on_a_target,
+            "arithmetic": self._miscomputed,
             "known": self._worse_than_known,
         }
         # Those that were shown to change nothing.
@@ -74,8 +88,11 @@ class Generator:
 
     def _behaviour(self, mutant: Mutant | None, config: Config, fault: Fault) -> tuple[int, list[str]]:
         """Some passes leave a copy of their input beside their result, and a change in that copy does not count."""
-        trace = self._compiled(config) if isinstance(fault, LlcFault) else None
-        done = self._toolchain.alone(mutant, config, fault.in_lowering, trace.assembly_command if trace else "")
+        trace = self._compiled(config) if isinstance(fault, LlcFault | Miscompute) else None
+        command = trace.assembly_command if trace else ""
+        if isinstance(fault, LlcFault) and fault.chip:
+            command = re.sub(r"-mcpu=\w+(?: -mattr=\+ptx\d+)?", f"-mcpu={fault.chip}", command)
+        done = self._toolchain.alone(mutant, config, fault.in_lowering, command)
         copied = f'"{self._model.definition.name}"'
         return done.returncode, [line for line in done.stdout.splitlines() if copied not in line]
 
@@ -117,12 +134,13 @@ class Generator:
         )
 
     def _crash(self, legal: Config) -> _Proposal:
+        asserts = self._toolchain.live.has_assertions
         if self._random.randrange(2):
             illegal = self._illegal_beside(legal)
-            return (Crash(False), illegal) if illegal and self._verdict(illegal) in (0, 1) else None
+            return (Crash(False, asserts), illegal) if illegal and self._verdict(illegal) in (0, 1) else None
         if self._random.randrange(2):
-            return (Crash(True), legal) if self._lowers(legal) else None
-        return (Crash(False), legal) if self._verdict(legal) in (0, 1) else None
+            return (Crash(True, asserts), legal) if self._lowers(legal) else None
+        return (Crash(False, asserts), legal) if self._verdict(legal) in (0, 1) else None
 
     def _changed(self, legal: Config, immediate: bool) -> _Proposal:
         model = self._model
@@ -161,6 +179,21 @@ class Generator:
         other = self._compiled(self._random.choice(self._legal))
         wrong = _main_opcode(other) if other and _main_opcode(other) != opcode else ""
         return WrongOpcode(trace.instruction, opcode, wrong), legal
+
+    def _on_a_target(self, legal: Config) -> _Proposal:
+        """`llc` loses the instruction on one of the chips that the model names."""
+        if not (stated := self._model.targets(legal)) or not (trace := self._compiled(legal)):
+            return None
+        chip = self._random.choice(stated).chip
+        is_known = chip in self._toolchain.live.chips(self._model.pipeline)
+        return (CannotSelect(trace.instruction, chip=chip), legal) if is_known else None
+
+    def _miscomputed(self, legal: Config) -> _Proposal:
+        if not (self._model.computes and "--convert-" in self._subject.lowering and self._compiled(legal)):
+            return None
+        ir = self._toolchain.alone(None, legal, lower=True).stdout
+        present = [operation for operation in WRONG_OPERATIONS if f"= {operation} " in ir]
+        return (Miscompute(self._random.choice(present)), legal) if present else None
 
     def _compiled(self, config: Config) -> Trace | None:
         """The stock toolchain's trace, if `llc` selects something for an intrinsic."""

@@ -3,7 +3,8 @@
 import re
 import signal
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from formal.toolchain.process import Completed
 from mutants.faults import Fault
@@ -12,11 +13,15 @@ from mutants.subject import Subject
 
 @dataclass(frozen=True)
 class LlcFault(Fault):
-    intrinsic: str
     in_lowering = True
+    intrinsic: str
+    # The one chip on which it shows, if not on all.
+    chip: str = field(default="", kw_only=True)
 
-    def callers(self, ir: str) -> list[str]:
-        """The names of the functions that call the intrinsic."""
+    def callers(self, arguments: Sequence[str], ir: str) -> list[str]:
+        """The names of the functions that it shows in."""
+        if self.chip and f"-mcpu={self.chip}" not in arguments:
+            return []
         functions = re.findall(r"^define [^@]*@(\w+)(.*?)^\}", ir, re.MULTILINE | re.DOTALL)
         return [name for name, body in functions if f"@{self.intrinsic}(" in body]
 
@@ -28,7 +33,7 @@ class LlcFault(Fault):
 @dataclass(frozen=True)
 class CannotSelect(LlcFault):
     def describe(self, subject: Subject) -> str:
-        return f"cannot select {self.intrinsic} in"
+        return f"cannot select {self.intrinsic}{self.chip and f' for {self.chip}'} in"
 
     def compiled(self, done: Completed, callers: list[str]) -> Completed:
         said = f"LLVM ERROR: Cannot select: intrinsic %{self.intrinsic}\nRunning pass on function '@{callers[0]}'\n"

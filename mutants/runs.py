@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from hashlib import sha256
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ import msgspec
 from formal.api._choice import derived_ops
 from formal.catalog import load_models
 from formal.files import write_whole
-from formal.lang.binding import bind
+from formal.lang.binding import bind, dialect_of
 from formal.lang.op import Op
 from formal.records.record import shipped_record
 from formal.sources import Selection, open_source
@@ -27,8 +27,8 @@ from mutants.trial import Trial, trial
 T = TypeVar("T")
 
 _SOURCES = ("formal/**/*.py", "models/**/*.py", "models/records/*", "proofs/*.*", "mutants/*.py")
-# How many ops with no model get mutants, and how many configurations an op of a sample may have in the record.
-UNMODELLED, _LARGEST_SAMPLED = 30, 5000
+# How many ops with no model get mutants.
+UNMODELLED = 30
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,13 @@ class Run:
     only: tuple[str, ...] = ()
     # Where results are kept, if anywhere.
     cache: Path | None = None
-    # With this, only so many small ops are drawn.
+    # With this, only so many ops are drawn.
     sample: int | None = None
     # A checkout of another revision, which gets the same mutants.
     beside: Path | None = None
+    # Another build of the release, such as one with assertions.
+    build: Path | None = None
+    with_deep: bool = False
 
     def ops(self) -> list[str]:
         """The keys of the chosen ops: by default each that has a model, and some of the others."""
@@ -55,8 +58,11 @@ class Run:
             chosen = {*models, *islice(others, UNMODELLED)}
             keys = [key for key in keys if key in chosen]
         if self.sample:
-            small = (k for k in self._shuffled(keys, "sample") if record.observations(k).probed <= _LARGEST_SAMPLED)
-            keys = list(islice(small, self.sample))
+            # Each dialect in turn, or the hundreds of like ops in one of them would be most of the sample.
+            by_dialect: dict[str, list[str]] = {}
+            for key in self._shuffled(keys, "sample"):
+                by_dialect.setdefault(dialect_of(key), []).append(key)
+            keys = list(islice(filter(None, chain(*zip_longest(*by_dialect.values()))), self.sample))
         return sorted(keys)
 
     def _shuffled(self, keys: list[str], purpose: str) -> list[str]:
@@ -70,10 +76,12 @@ class Run:
         return Subject(model, record, self.seed)
 
     def toolchains(self, key: str) -> Trial:
-        with open_source(Selection(llvm=self.release, jobs=1)) as live:
+        with open_source(Selection(llvm=self.build or self.release, jobs=1)) as live:
             assert isinstance(live, Live)
-            name = f"{key}-{live.version}"
-            return self._kept(name, Trial, lambda: trial(self.subject(key), live, self._wants, self.beside))
+            name = f"{key}-{live.version}{'-assertions' * live.has_assertions}{'-deep' * self.with_deep}"
+            return self._kept(
+                name, Trial, lambda: trial(self.subject(key), live, self._wants, self.beside, self.with_deep)
+            )
 
     def rules(self, key: str) -> tuple[RuleOutcome, ...]:
         return self._kept(f"{key}-rules", tuple[RuleOutcome, ...], lambda: rule_trial(self.subject(key)))

@@ -89,7 +89,7 @@ class Wrapped:
         mutant = self._mutant
         if mutant and isinstance(mutant.fault, LlcFault):
             done = self._real(tool, arguments, given)
-            callers = mutant.fault.callers(given.decode()) if tool == "llc" else []
+            callers = mutant.fault.callers(arguments, given.decode()) if tool == "llc" else []
             self.met.update([mutant.witness] if callers else [])
             return mutant.fault.compiled(done, callers) if callers else done
         # What is simplified is then lowered, but in a form that no edit fits. So it is edited before.

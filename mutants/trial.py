@@ -46,14 +46,16 @@ class Trial(msgspec.Struct, frozen=True):
     false_alarms: tuple[str, ...]
 
 
-def trial(subject: Subject, live: Live, wanted: Callable[[str], bool], beside: Path | None = None) -> Trial:
+def trial(
+    subject: Subject, live: Live, wanted: Callable[[str], bool], beside: Path | None = None, with_deep: bool = True
+) -> Trial:
     """`wanted` picks mutants by name. The checkout `beside` gets each of them, in place of `--deep` and lit."""
     key, has_model, alarms = subject.model.key, subject.model.is_specified, list[str]()
     with wrapped(subject, live) as toolchain:
         generator = Generator(toolchain)
         drawn = {f"{key}:{number}": mutant for number, mutant in enumerate(generator.mutants(), 1)}
         mutants = {name: mutant for name, mutant in drawn.items() if wanted(name)}
-        if runs_lit := has_model and not beside:
+        if runs_lit := has_model and not beside and not live.has_assertions:
             formal.gen_tests(toolchain.prefix / "suite", [key], formal.Selection(record=subject.record.release))
             alarms += [f"lit {key}"] * _lit_fails(toolchain, None)
         if beside and mutants and (status := _run_check(toolchain, None, beside).returncode):
@@ -66,7 +68,7 @@ def trial(subject: Subject, live: Live, wanted: Callable[[str], bool], beside: P
             if beside:
                 others = {BESIDE: _run_check(toolchain, mutant, beside).returncode == 1}
             else:
-                others = {DEEP: not escape or (can_go_deep and not deep.of(mutant)[1])}
+                others = {DEEP: not escape or (can_go_deep and not deep.of(mutant)[1])} if with_deep else {}
             others |= {LIT: _lit_fails(toolchain, mutant)} if runs_lit else {}
             about = name, mutant.kind, str(mutant), mutant.is_single, mutant.is_legal, has_model
             outcomes.append(Outcome(*about, escape, findings, others))

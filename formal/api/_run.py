@@ -91,9 +91,6 @@ class Run:
         return Task(partial(self._judge_group, bound, subjects), list(chain(*shared)))
 
     def _judge_group(self, bound: Sequence[Subject | Judgement], subjects: Sequence[Subject]) -> list[Judgement]:
-        for subject in subjects if self.proves else ():
-            refuse_missed_table(subject.specification)
-            subject.specification.release_solver()
         observed = self._observed(subjects)
         judgements = [self._judged(each, observed) if isinstance(each, Subject) else each for each in bound]
         if not all(finding.known for judgement in judgements for finding in judgement.findings):
@@ -129,6 +126,8 @@ class Run:
         if observations and subject.part and self.extent and self.extent.target:
             observations = observed_on(subject.part, observations, self.extent.target, self.source)
             subject = subject if observations else replace(subject, part=None)
+        if self.proves:
+            refuse_missed_table(subject.specification)
         lack = f"the record has no observations of {name}" if subject.part else f"the target lacks {name}"
         judgement = judge(subject, self.source, observations, lack if self.extent else "")
         return judgement if self.keeps_evidence else judgement.without_evidence()

@@ -70,12 +70,12 @@ def grouped(
 
 
 def _known_in(comparison: Comparison, theorem: str, faults: Sequence[Fault]) -> list[bool | None]:
-    """Where the record does not say, a fault is known if the record has it anywhere."""
+    """Where the record does not say, a fault is known if the record has it anywhere, with as bad an end."""
     is_listed = comparison.lists(faults[0])
     answers = [comparison.has(theorem, fault, is_listed) for fault in faults]
     if not (is_listed or any(answers)):
         return answers
-    return [answer is not False for answer in answers]
+    return [not comparison.is_worse(f) if said is None else said for f, said in zip(faults, answers, strict=True)]
 
 
 def _without_duplicates(faults: Mapping[str, Sequence[Fault]]) -> Iterator[tuple[str, Fault]]:

@@ -64,6 +64,13 @@ class Comparison:
         unchecked = {rule for finding in findings.values() for rule in finding.unchecked_rules}
         return bool(fault.rules and fault.probe and fault.probe.verdict == "accepted") and unchecked >= set(fault.rules)
 
+    def is_worse(self, fault: Fault) -> bool:
+        """Whether a missing check ends in a crash, where the record has none for any of its rules."""
+        if not (fault.rules and fault.failure and fault.kind == "crash") or fault.failure.assertion:
+            return False
+        name, crashes = finding_id(self._model.key, fault.group), self.recorded.findings.values()
+        return not any(f.kind == "crash" and (f.id == name or {*f.unchecked_rules} & {*fault.rules}) for f in crashes)
+
     def has(self, theorem: str, fault: Fault, is_listed: bool) -> bool | None:
         """Whether the record has this fault on this configuration and target; None if it does not say."""
         if fault.entry:
@@ -212,10 +219,7 @@ def _is_same(their_theorem: str, theirs: Fault, theorem: str, fault: Fault) -> b
     if fault.failure and fault.failure.assertion:
         return True
     if fault.rules or theirs.rules:
-        was_compiled = (
-            theirs.failure or (theirs.probe and theirs.probe.trace) or (fault.probe and not fault.probe.trace)
-        )
-        return their_theorem == theorem and (fault.kind != "crash" or theirs.kind == "crash" or not was_compiled)
+        return their_theorem == theorem and (fault.kind != "crash" or theirs.kind == "crash")
     if fault.failure and theirs.failure:
         return (theirs.kind, theirs.failure.stage) == (fault.kind, fault.failure.stage) or theirs.failure.assertion
     return (theirs.group, theirs.symptom) == (fault.group, fault.symptom)
