@@ -94,7 +94,7 @@ class Writer:
 
     def __init__(self, model: Model, frame: Frame) -> None:
         self.model, self.frame = model, frame
-        self._types_start = max((model.positions[a.name].stop for a in model.attributes), default=0)
+        self._types_start = model.types_start
         self._signatures = _Memo(lambda values: self._signature(values, compact=True))
         self._attributes = [
             (slice(model.positions[a.name].start, model.positions[a.name].stop), _Memo(self._speller(a)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from formal.execute.parsing import parse
 from formal.ir.mlir_ops import GenericOp
 from formal.lang.model import Model
-from formal.lang.reader import Unmodelled, configuration
+from formal.lang.reader import Unmodelled, configuration, implied_counts
 from formal.logic.space import Space
 from formal.logic.terms import Config, conjuncts, fields_of
 from formal.toolchain.tools import Toolchain
@@ -91,9 +91,8 @@ class Scanner:
     def _texts(self, op: GenericOp) -> dict[str, Hashable]:
         """What the op says of each argument."""
         model, definition = self._model, self._model.definition
-        spare = len(op.operand_types) - sum(value.arity == "one" for value in definition.operands)
         counts = _segments(op.attributes.get(definition.segments, ""))
-        counts = counts or [1 if value.arity == "one" else spare for value in definition.operands]
+        counts = counts or implied_counts(definition.operands, len(op.operand_types))
         spans = zip(definition.operands, pairwise(accumulate(counts, initial=0)), strict=True)
         operands = {value.name: (*op.operand_types[a:b], *_given(op.constants[a:b])) for value, (a, b) in spans}
         return {

@@ -103,6 +103,13 @@ def test_a_mutant_inside_a_known_finding_is_one_that_the_record_has_with_a_milde
     assert (probe.verdict, mutant.is_legal) == ("accepted", False)
 
 
+@pytest.mark.parametrize(("op", "kind"), [(TF32, "target"), ("nvgpu.ldmatrix", "arithmetic")])
+def test_faults_of_a_target_and_of_arithmetic_are_caught(run, live, monkeypatch, op, kind):
+    monkeypatch.setattr(Generator, "mutants", lambda self: [self._effective(kind)])
+    result = trial(run.subject(op), live, lambda name: True)
+    assert (result.false_alarms, [(o.kind, o.escape) for o in result.outcomes]) == ((), [(kind, "")])
+
+
 def test_ops_with_no_model_get_mutants_too_and_the_seed_decides_a_sample(run):
     assert sum(not run.subject(key).model.is_specified for key in run.ops()) == UNMODELLED
     first, again, other = (replace(run, seed=seed, sample=4).ops() for seed in (0, 0, 1))

@@ -1,5 +1,6 @@
 """Installing `formal` outside the checkout, and the manners of its command line."""
 
+import json
 import os
 import pty
 import re
@@ -16,7 +17,7 @@ from uv import find_uv_bin
 
 from formal.cli import parser
 
-OP = "nvvm.convert.float.to.tf32"
+OP, RZ = "nvvm.convert.float.to.tf32", "#nvvm.fp_rnd_mode<rz>"
 COMMANDS = next(action for action in parser()._actions if action.metavar == "COMMAND").choices
 
 
@@ -35,13 +36,19 @@ def sources(tmp_path_factory):
     return shutil.copytree(ROOT, copy, symlinks=True, ignore=litter)
 
 
-def assert_works(command, directory):
-    assert "0 new findings" in run(command, "check", OP, "--record", "22", cwd=directory)
+def assert_works(command, directory, release):
+    for toolchain in (("--record", "22"), ("--llvm", str(release))):
+        assert "0 new findings" in run(command, "check", OP, *toolchain, cwd=directory)
+    (directory / "kernel.mlir").write_text(f"func.func @f(%x: f32) {{\n  %r = {OP} %x {{rnd = {RZ}}}\n  return\n}}\n")
+    linted = json.loads(run(command, "lint", "kernel.mlir", f"--llvm={release}", "--format=json", cwd=directory))
+    assert (linted["problems"], linted["unchecked"], "sm_80" in linted["targets"]) == ([], [], True)
+    run(command, "gen-verifier", OP, "--all-rules", "--record", "22", "--out", "checks", cwd=directory)
+    assert "::verify()" in (directory / "checks" / OP / "verify.cpp").read_text()
     run(command, "audit", OP, "--record", "22", "--out", "audit.html", cwd=directory)
     assert OP in (directory / "audit.html").read_text()
 
 
-def test_a_wheel_installs_with_pip(sources, tmp_path):
+def test_a_wheel_installs_with_pip(sources, tmp_path, release):
     run(find_uv_bin(), "build", "--python", sys.executable, "--out-dir", tmp_path, cwd=sources)
     (wheel,) = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
@@ -49,15 +56,15 @@ def test_a_wheel_installs_with_pip(sources, tmp_path):
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"formal"}
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     run(tmp_path / "env/bin/pip", "install", "--no-compile", wheel, cwd=tmp_path)
-    assert_works(tmp_path / "env/bin/formal", tmp_path)
+    assert_works(tmp_path / "env/bin/formal", tmp_path, release)
 
 
-def test_a_git_url_installs_with_uv_tool(sources, tmp_path):
+def test_a_git_url_installs_with_uv_tool(sources, tmp_path, release):
     commit_all(sources)
     places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
     install = find_uv_bin(), "tool", "install", "--python", sys.executable, f"git+{sources.as_uri()}"
     run(*install, cwd=tmp_path, PATH=path_with("git"), **places)
-    assert_works(tmp_path / "bin/formal", tmp_path)
+    assert_works(tmp_path / "bin/formal", tmp_path, release)
 
 
 def test_version(cli):

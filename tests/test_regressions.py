@@ -134,6 +134,14 @@ def test_a_known_missing_check_becomes_a_segfault(check, installation):
     assert (finding.kind, finding.rules) == ("crash", ("one_index_for_each_dimension",))
 
 
+def test_it_is_new_too_on_configurations_that_the_reference_never_compiled(check, installation):
+    one_index = """grep -qF '"nvgpu.ldmatrix"(%srcMemref, %indices_0) ' "$input\""""
+    segfault = f"""case "$*" in *--convert-nvgpu-to-nvvm*) {one_index} && kill -SEGV $$;; esac"""
+    within = "indices.count == 1 and srcMemref.rank == 2 and srcMemref.dynamic == true and res.element == bf16"
+    findings = new(check(LDMATRIX, within, mlir_opt=preceded(installation.tool("mlir-opt"), segfault)))
+    assert ("crash", ("one_index_for_each_dimension",)) in [(finding.kind, finding.rules) for finding in findings]
+
+
 def test_a_fault_is_known_against_a_record_that_has_it_and_fixed_once_it_is_gone(cli, installation, release, tmp_path):
     liar = Liar("llc", TF32, (), after="text.replace('cvt.rz.relu.tf32', 'cvt.rn.relu.tf32')")
     faulty, base = formal.Selection(llvm=liar.install(tmp_path / "prefix", installation)), tmp_path / "base.record"

@@ -2,11 +2,12 @@
 
 import pytest
 
+from formal.backends.llvm_stages import Select, Translate
 from formal.execute import runner
 from formal.execute.mlir import Verify
 from formal.execute.scheduler import Job, complete, gather
 from formal.generate.effort import Extent
-from formal.ir.units import assembly_units
+from formal.ir.units import NAME, Unit, assembly_units
 from formal.lang.binding import bind
 from formal.models.nvgpu.mma import NvgpuMmaSync
 from formal.toolchain.process import Runner
@@ -63,6 +64,33 @@ def test_ops_share_a_process_and_not_a_budget(live, cases, monkeypatch):
     requests = [cases["crashed"][:2], cases["passed"][:2]]
     apart = complete(live.tools, gather(Job(live.tools).run(VERIFY, units, 1) for units in requests))
     assert [[result.outcome for result in results] for results in apart] == [["crashed", "not-run"], ["passed"] * 2]
+
+
+@pytest.mark.parametrize("bad", [(), (0,), (15, 16), (39,)])
+def test_a_module_that_fails_takes_no_other_case_along(live, bad):
+    good, wrong = (f"llvm.func @{NAME}() {{ {op} llvm.return }}\n" for op in ("", '"llvm.unknown"() : () -> ()'))
+    units = [Unit((wrong if index in bad else good) + " " * index) for index in range(40)]
+    results = complete(live.tools, Job(live.tools).run(Translate(), units))
+    assert [index for index, result in enumerate(results) if result.outcome != "passed"] == list(bad)
+    for index in (1, *bad):
+        assert results[index] == Translate().alone(live.tools, units[index])
+
+
+def test_what_llc_finished_before_it_aborted_is_what_it_gives_alone(live):
+    def function(call):
+        text = f"define i32 @{NAME}(i32 %a) {{\n  %r = {call}\n  ret i32 %r\n}}\n"
+        return Unit(text, ("declare i32 @llvm.nvvm.redux.sync.add(i32, i32)\n",))
+
+    select = Select("llc", ("-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_70"))
+    units = [function(f"add i32 %a, {number}") for number in range(1, 60)]
+    results = select.attempt(live.tools, [*units, function("call i32 @llvm.nvvm.redux.sync.add(i32 %a, i32 1)")], False)
+    assert results.pop(len(units)).failure.kind == "cannot-select" and results
+    for index in (min(results), max(results)):
+        assert code_of(results[index]) == code_of(select.alone(live.tools, units[index]))
+
+
+def code_of(result):
+    return [line for line in result.output.text.splitlines() if line.endswith(";")]
 
 
 def test_the_declarations_of_a_module_go_with_each_function():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from formal.api._mistakes import refuse_mistakes, refuse_unknown_ops
+from formal.api._summary import llvm_of
 from formal.catalog import load_models, select
 from formal.checks.behaviour import Behaviour
 from formal.checks.specification import Specification
@@ -21,7 +22,6 @@ from formal.lang.binding import dialect_of
 from formal.lang.model import Model
 from formal.records.drift import bind_known
 from formal.records.source import Source
-from formal.results.report import Llvm
 from formal.results.verifier import OpChecks, Verifiers
 from formal.sources import Selection, open_source
 from formal.toolchain.formatter import formatted
@@ -87,8 +87,7 @@ def gen_verifier(
         for model, (_, own) in checks.items()
         if own.rules or own.unwritten
     )
-    used = Llvm(source.version, source.kind, source.place)
-    return Verifiers(used, tuple(summaries), tuple(files), tuple(needed.stale), tuple(needed.obsolete))
+    return Verifiers(llvm_of(source), tuple(summaries), tuple(files), tuple(needed.stale), tuple(needed.obsolete))
 
 
 def _observed(models: Sequence[Model], source: Source, all_rules: bool) -> list[Behaviour]:

@@ -32,7 +32,6 @@ def _has_unlowered_form(seen: Behaviour) -> bool:
     """An attribute may matter just for a case or a type that was not lowered. One that makes invalid IR is no form."""
     model = seen.model
     named = [position for position, field in enumerate(model.space.fields) if field.sort != "int"]
-    first_type = max((model.positions[attribute.name].stop for attribute in model.attributes), default=0)
     accepted, lowered = set[tuple[int, Value]](), set[tuple[int, Value]]()
     for probe in (probe for probe in seen.legal if probe.verdict == "accepted"):
         values, failure = [(position, probe.config[position]) for position in named], seen.failure(probe)
@@ -40,7 +39,7 @@ def _has_unlowered_form(seen: Behaviour) -> bool:
         if probe.trace and (probe.trace.digest or probe.trace.compiled):
             lowered.update(values)
         elif failure and failure.kind == "invalid-ir":
-            lowered.update(value for value in values if value[0] >= first_type)
+            lowered.update(value for value in values if value[0] >= model.types_start)
     return not accepted <= lowered
 
 

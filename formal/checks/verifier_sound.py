@@ -66,10 +66,10 @@ def _crashes_if_legal(seen: Behaviour) -> Callable[[Config], bool]:
     """A type that crashes the verifier in legal configurations does so whichever rule is broken besides."""
     crashed = [probe.config for probe in seen.legal if probe.verdict == "crashed"]
     spared = [probe.config for probe in seen.legal if probe.verdict != "crashed"]
-    fields, first_type = seen.model.space.fields, sum(len(seen.model.positions[a.name]) for a in seen.model.attributes)
+    fields = seen.model.space.fields
     fatal = [
         (position, {config[position] for config in crashed} - {config[position] for config in spared})
-        for position in range(first_type, len(fields) if crashed and spared else 0)
+        for position in range(seen.model.types_start, len(fields) if crashed and spared else 0)
         if fields[position].sort == "symbol"
     ]
     return lambda config: any(config[position] in types for position, types in fatal)

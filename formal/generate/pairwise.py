@@ -35,8 +35,7 @@ async def _until_one_compiles(search: Search, space: OpenSpace) -> None:
         waiting = sorted((config for config, trace in search.traces.items() if trace.unfinished), key=space.simplicity)
         if not waiting or any(trace.compiled for trace in search.traces.values()):
             return
-        search.traces = {config: trace for config, trace in search.traces.items() if not trace.unfinished}
-        await search.compile(waiting, despite_crashes=True)
+        await search.compile_again(waiting)
 
 
 def _chosen(search: Search, space: OpenSpace, accepted: list[Config]) -> list[Config]:

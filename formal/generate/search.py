@@ -121,10 +121,14 @@ class Search:
         await self._in_waves(waiting, lambda wave: self._compile_wave(wave, chosen), avoidance, _LARGEST_COMPILED)
 
     async def compile_whole(self, configs: Sequence[Config]) -> None:
-        """Compile accepted configurations until each has a verdict. Each round finds a target for a few more."""
+        """Compile accepted configurations until each has a verdict."""
         while waiting := [c for c in configs if c not in self.traces or self.traces[c].unfinished]:
-            self.traces = {config: trace for config, trace in self.traces.items() if not trace.unfinished}
-            await self.compile(waiting, despite_crashes=True)
+            await self.compile_again(waiting)
+
+    async def compile_again(self, configs: Sequence[Config]) -> None:
+        """Forget which were left unfinished, and look for a target for a few more of these."""
+        self.traces = {config: trace for config, trace in self.traces.items() if not trace.unfinished}
+        await self.compile(configs, despite_crashes=True)
 
     async def compile_for(self, target: Target, configs: Sequence[Config]) -> None:
         """Compile accepted configurations for one more target."""

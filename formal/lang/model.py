@@ -119,6 +119,11 @@ class Model:
         return all_of([*(rule.term for rule in self.rules), self.space.term])
 
     @cached_property
+    def types_start(self) -> int:
+        """A configuration has the attributes' fields first, and from here on those of the operands and results."""
+        return max((self.positions[attribute.name].stop for attribute in self.attributes), default=0)
+
+    @cached_property
     def earlier_names(self) -> dict[str, str]:
         """The name of each argument, by the other names that it has gone by."""
         arguments: list[Argument[Any]] = [*self.attributes, *self.operands, *self.results]

@@ -133,6 +133,12 @@ def _constant_spans(model: Model, op: GenericOp) -> Iterator[slice]:
     return (span for argument, _, span in _spans(model, op) if argument.types.value.op == "var" and op.constants[span])
 
 
+def implied_counts(defined: Sequence[ValueDefinition], total: int) -> list[int]:
+    """With no segment sizes, the one optional or variadic value takes what the others leave."""
+    spare = total - sum(value.arity == "one" for value in defined)
+    return [1 if value.arity == "one" else spare for value in defined]
+
+
 def spans_of(definition: OpDefinition, op: GenericOp) -> dict[ValueDefinition, slice]:
     """Which of the op's operands, or of its results, each of those in the definition stands for."""
     sizes = parse_syntax(op.attributes.get(definition.segments, "")).parameters
@@ -141,8 +147,7 @@ def spans_of(definition: OpDefinition, op: GenericOp) -> dict[ValueDefinition, s
         (definition.operands, op.operand_types, [size.integer or 0 for size in sizes]),
         (definition.results, op.result_types, []),
     ):
-        spare = len(types) - sum(value.arity == "one" for value in defined)
-        counts = counts or [1 if value.arity == "one" else spare for value in defined]
+        counts = counts or implied_counts(defined, len(types))
         if sum(counts) != len(types) or min(counts, default=0) < 0 or len(counts) != len(defined):
             raise Unmodelled("it has too many or too few operands or results")
         spans |= {value: slice(sum(counts[:i]), sum(counts[: i + 1])) for i, value in enumerate(defined)}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from formal.facts import OpDefinition
 from formal.ir.mlir_ops import GenericOp
 from formal.ir.mlir_syntax import parse_syntax
+from formal.lang.reader import implied_counts
 
 
 def restated(
@@ -33,8 +34,7 @@ def _counts(
     if before is None:
         is_whole = bool(counts) and not any(counts[len(after.operands) :])
         return [*counts, *[0] * len(after.operands)][: len(after.operands)] if is_whole else None
-    spare = len(op.operand_types) - sum(value.arity == "one" for value in before.operands)
-    counts = counts or [1 if value.arity == "one" else spare for value in before.operands]
+    counts = counts or implied_counts(before.operands, len(op.operand_types))
     given = {renamed.get(value.name, value.name): n for value, n in zip(before.operands, counts, strict=False) if n}
     is_in_order = list(given) == [value.name for value in after.operands if value.name in given]
     return [given.get(value.name, 0) for value in after.operands] if is_in_order else None

@@ -55,8 +55,7 @@ def _works(probe: Probe) -> bool:
 def _of_illegal(faults: Sequence[Fault], seen: Behaviour) -> tuple[Severity, str]:
     if any(fault.kind == "wrong-output" for fault in faults):
         return "serious", "it silently gives wrong code at ordinary sizes"
-    model = seen.model
-    attributes = slice(max((model.positions[attribute.name].stop for attribute in model.attributes), default=0))
+    attributes = slice(seen.model.types_start)
     refused = {p.config[attributes] for p in seen.legal if p.verdict == "rejected" and seen.could_lower(p.config)}
     refused -= {probe.config[attributes] for probe in seen.legal if probe.verdict != "rejected"}
     if all(f.probe and f.probe.verdict == "accepted" and f.probe.config[attributes] in refused for f in faults):
