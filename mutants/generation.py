@@ -125,7 +125,9 @@ class Generator:
         )
 
     def _rejected(self, legal: Config) -> _Proposal:
-        return (Reject(), legal) if self._verdict(legal) == 0 else None
+        """With no model to say that it is legal, to refuse what could not be lowered would be a fix."""
+        works = self._verdict(legal) == 0 if self._model.is_specified else self._lowers(legal)
+        return (Reject(), legal) if works else None
 
     def _accepted(self, legal: Config) -> _Proposal:
         illegal = self._illegal_beside(legal)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from formal.generate.listings import WIDEST_LISTED
 from formal.logic.terms import Config
 from formal.logic.where import BROKEN, spell
 from mutants.faults import Fault
@@ -25,6 +26,17 @@ class Mutant:
     @property
     def is_legal(self) -> bool:
         return not self.subject.model.broken(self.witness)
+
+    @property
+    def needs_an_arbitrary_integer(self) -> bool:
+        """Whether it shows for just one value of a wide integer, and that is none of those that the model probes."""
+        fields = self.subject.model.space.fields
+        return any(
+            (field := fields[i]).sort == "int"
+            and self.witness[i] not in field.values
+            and (field.low is None or field.high is None or field.high - field.low > WIDEST_LISTED)
+            for i in self.pinned
+        )
 
     def touches(self, config: Config) -> bool:
         for position in self.pinned:

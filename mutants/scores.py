@@ -23,6 +23,8 @@ def toolchain_scores(trials: Sequence[Trial]) -> Iterator[str]:
         groups[side] = [outcome for outcome in outcomes if outcome.is_legal == is_legal]
         groups[f"{side}, a class"] = [outcome for outcome in groups[side] if not outcome.is_single]
         groups[f"{side}, a single one"] = [outcome for outcome in groups[side] if outcome.is_single]
+    groups["for one arbitrary value of an integer"] = [o for o in outcomes if o.needs_an_arbitrary_integer]
+    groups["any other class"] = [o for o in outcomes if not (o.needs_an_arbitrary_integer or o.is_single)]
     for label in (lambda outcome: outcome.kind, lambda outcome: dialect_of(outcome.name)):
         for outcome in sorted(outcomes, key=label):
             groups.setdefault(label(outcome), []).append(outcome)

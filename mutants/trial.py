@@ -31,6 +31,7 @@ class Outcome(msgspec.Struct, frozen=True):
     is_single: bool
     is_legal: bool
     has_model: bool
+    needs_an_arbitrary_integer: bool
     # Why `check` missed it; empty if it did not.
     escape: str
     # The ids of the new findings.
@@ -71,7 +72,7 @@ def trial(
                 others = {DEEP: not escape or (can_go_deep and not deep.of(mutant)[1])} if with_deep else {}
             others |= {LIT: _lit_fails(toolchain, mutant)} if runs_lit else {}
             about = name, mutant.kind, str(mutant), mutant.is_single, mutant.is_legal, has_model
-            outcomes.append(Outcome(*about, escape, findings, others))
+            outcomes.append(Outcome(*about, mutant.needs_an_arbitrary_integer, escape, findings, others))
     return Trial(tuple(outcomes), tuple(f"{key} {mutant}" for mutant in generator.left_out), tuple(alarms))
 
 

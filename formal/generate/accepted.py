@@ -43,7 +43,8 @@ async def _run(search: Search) -> None:
     has_other_fault = describe(fields, failing, working if failing else []).holds
     # Where the lowering is a second verifier, it takes more tries to find what gets past both.
     witnesses, most = [], search.effort.compiled_witnesses * (4 if search.pipeline.lowers_for_a_target else 1)
-    for bits in accepted_sets(search.seen["accepted"]) if search.listings.legal[0] else ():
+    # A model under which nothing is legal is at fault itself. `--within` may leave only what is illegal.
+    for bits in accepted_sets(search.seen["accepted"]) if search.listings.legal[0] or search.extent.within else ():
         members = search.seen["accepted"][bits]
         clean = [config for config in members if not has_other_fault(config)] or members
         chosen = [min(clean, key=simplicity(fields)), *varied(fields, clean)[0][: most - 1]]

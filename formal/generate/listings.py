@@ -15,7 +15,7 @@ from formal.logic.terms import Config, Term, Value, all_of
 
 STEPS = 1_000_000
 # An integer with more values than this is tried only at its boundaries.
-_WIDEST = 64
+WIDEST_LISTED = 64
 # So many legal configurations are listed, to find those of each instruction.
 _MOST_SORTED = 5_000
 
@@ -30,7 +30,7 @@ class Listings:
         """Each choice has its own numbers, so that a change in one leaves the others as they are."""
         return Random(f"{self._model.name} {purpose}")
 
-    def of(self, formula: Term, extra: Values | None = None, widest: int = _WIDEST) -> Listing:
+    def of(self, formula: Term, extra: Values | None = None, widest: int = WIDEST_LISTED) -> Listing:
         return Listing(self._space, formula, widest, extra)
 
     def draws(self, formula: Term, count: int, extra: Values | None = None) -> list[Config]:
