@@ -33,14 +33,23 @@ class Judgement:
     drift: tuple[Drift, ...] = ()
     fixed: tuple[str, ...] = ()
     # The probes that are reproducers.
-    shown: tuple[Probe, ...] = ()
+    shown: Sequence[Probe] = ()
     # The instructions that the op becomes, here or in the reference; None if it was not observed.
     emitted: frozenset[str] | None = None
+    # What a record keeps of it, if one is being made.
+    stored: bytes = b""
 
     def without_evidence(self) -> "Judgement":
         """Enough for a report. The evidence for all ops would take a gigabyte."""
-        groups = tuple(replace(group, faults=[group.shown]) for group in self.groups)
-        return replace(self, behaviour=None, groups=groups)
+        return replace(self, behaviour=None, groups=(), shown=())
+
+
+def for_a_report(source: Source, judgements: Sequence[Judgement]) -> Sequence[Judgement]:
+    return [judgement.without_evidence() for judgement in judgements]
+
+
+def with_evidence(source: Source, judgements: Sequence[Judgement]) -> Sequence[Judgement]:
+    return judgements
 
 
 @dataclass(frozen=True)

@@ -15,18 +15,23 @@ from formal.results.finding import Finding
 from formal.triage.source_tree import SourceTree
 
 
-def shown_probes(judgements: Sequence[Judgement], source: Source) -> dict[str, Sequence[Probe]]:
-    """By model, the probes that are reproducers, with their custom assembly."""
+def in_custom_syntax(judgements: Sequence[Judgement], source: Source) -> list[Judgement]:
+    """With the custom assembly of the probes that are reproducers."""
     wanted = {}
     for judgement in judgements:
         model = judgement.specification.model if judgement.specification and judgement.shown else None
         if model and model.definition.custom_syntax and source.backends.pipeline(model.pipeline).verifier == "mlir-opt":
             # What crashes or hangs the verifier would only do so again.
             wanted[model] = [probe for probe in judgement.shown if probe.verdict != "crashed"]
-    return {model.key: probes for model, probes in zip(wanted, source.with_printed(wanted), strict=True)}
+    shown = {model.key: probes for model, probes in zip(wanted, source.with_printed(wanted), strict=True)}
+    return [_with_shown(judgement, shown.get(judgement.report.model, ())) for judgement in judgements]
 
 
-def finished(judgement: Judgement, probes: Sequence[Probe], tree: SourceTree | None) -> Judgement:
+def located(judgement: Judgement, tree: SourceTree | None) -> Judgement:
+    return replace_fields(judgement, findings=tuple(map(tree.located, judgement.findings))) if tree else judgement
+
+
+def _with_shown(judgement: Judgement, probes: Sequence[Probe]) -> Judgement:
     if not judgement.groups:
         return judgement
     custom = {probe.config: probe.printed.custom for probe in probes if probe.printed and probe.printed.exact}
@@ -34,9 +39,9 @@ def finished(judgement: Judgement, probes: Sequence[Probe], tree: SourceTree | N
     for finding, group in zip(judgement.findings, judgement.groups, strict=True):
         # A fault of the printer shows only if the input does not come from it.
         if (probe := group.shown.probe) and probe.config in custom and group.theorem != round_trip.THEOREM.name:
-            finding = _in_custom_syntax(finding, group.model.definition.name, custom[probe.config])
-        findings.append(tree.located(finding) if tree else finding)
-    return replace_fields(judgement, findings=tuple(findings))
+            finding = _rewritten(finding, group.model.definition.name, custom[probe.config])
+        findings.append(finding)
+    return replace_fields(judgement, findings=tuple(findings), shown=probes)
 
 
 def frames_of(finding: Finding, source: Source) -> tuple[str, ...]:
@@ -52,7 +57,7 @@ def tree_of(given: str | Path | None, source: Source) -> SourceTree | None:
     return SourceTree.at(Path(given)) if given is not None else SourceTree(source.tree) if source.tree else None
 
 
-def _in_custom_syntax(finding: Finding, op: str, custom: str) -> Finding:
+def _rewritten(finding: Finding, op: str, custom: str) -> Finding:
     assert finding.reproducer is not None
     lines = (with_custom(line, op, custom) for line in finding.reproducer.mlir.splitlines(keepends=True))
     return replace(finding, reproducer=replace(finding.reproducer, mlir="".join(lines)))

@@ -1,15 +1,16 @@
 """One run: binds the chosen ops, has the source observe them a few at a time, and judges each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from formal.api._choice import Chosen, obstacle_of
-from formal.api._judge import Judgement, Subject, judge
+from formal.api._judge import Judgement, Subject, judge, with_evidence
 from formal.api._mistakes import refuse_missed_table, refuse_mistakes
+from formal.api._reproducers import in_custom_syntax
 from formal.api._targets import observed_on, restricted
 from formal.catalog import names_of
 from formal.checks import no_regression, verifier_sound
@@ -50,6 +51,8 @@ class Silence:
 
 
 SILENCE = Silence()
+# The last step for a group of ops. It runs in their worker, and returns what the command needs of them.
+Finish: TypeAlias = Callable[[Source, Sequence[Judgement]], Sequence[Judgement]]
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Run:
     trusts_reference: bool = True
     baseline: Sequence[Known] = ()
     proves: bool = True
-    keeps_evidence: bool = True
+    finish: Finish = with_evidence
     workers: Workers = field(default_factory=Workers)
     jobs: int | None = None
 
@@ -81,7 +84,7 @@ class Run:
                 judgements.append(judgement)
         return sorted(judgements, key=lambda judgement: judgement.report.model)
 
-    def _task(self, ops: Sequence[type[Op]]) -> Task[list[Judgement]]:
+    def _task(self, ops: Sequence[type[Op]]) -> Task[Sequence[Judgement]]:
         bound = [each for op in ops for each in self._bound(op)]
         subjects = [each for each in bound if isinstance(each, Subject)]
         shared = (
@@ -90,12 +93,12 @@ class Run:
         )
         return Task(partial(self._judge_group, bound, subjects), list(chain(*shared)))
 
-    def _judge_group(self, bound: Sequence[Subject | Judgement], subjects: Sequence[Subject]) -> list[Judgement]:
+    def _judge_group(self, bound: Sequence[Subject | Judgement], subjects: Sequence[Subject]) -> Sequence[Judgement]:
         observed = self._observed(subjects)
         judgements = [self._judged(each, observed) if isinstance(each, Subject) else each for each in bound]
         if not all(finding.known for judgement in judgements for finding in judgement.findings):
             self.source.recheck_tools()
-        return judgements
+        return self.finish(self.source, in_custom_syntax(judgements, self.source))
 
     def _bound(self, op: type[Op]) -> Iterator[Subject | Judgement]:
         """What there is to judge of the op, or else the verdict on it."""
@@ -129,8 +132,7 @@ class Run:
         if self.proves:
             refuse_missed_table(subject.specification)
         lack = f"the record has no observations of {name}" if subject.part else f"the target lacks {name}"
-        judgement = judge(subject, self.source, observations, lack if self.extent else "")
-        return judgement if self.keeps_evidence else judgement.without_evidence()
+        return judge(subject, self.source, observations, lack if self.extent else "")
 
     def _models(self, op: type[Op]) -> Iterator[Model]:
         """The model, bound to what it knows of the op; and the rest of the op, as one with no model."""

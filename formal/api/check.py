@@ -1,21 +1,21 @@
 """`check` and `prove`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from formal.api._baselines import accepted_into, with_stale
 from formal.api._choice import EVERYTHING, Chosen, choose, only_touched
-from formal.api._judge import Judgement
+from formal.api._judge import Judgement, for_a_report, with_evidence
 from formal.api._mistakes import refuse_unknown_ops
-from formal.api._reproducers import finished, shown_probes, tree_of
-from formal.api._run import SILENCE, Progress, Run
+from formal.api._reproducers import located, tree_of
+from formal.api._run import SILENCE, Finish, Progress, Run
 from formal.api._smtlib import write_theorems
 from formal.api._summary import report_of
 from formal.catalog import load_models, matches, names_of, select
 from formal.errors import UsageError
-from formal.facts import Probe
 from formal.generate.effort import Extent
 from formal.interpreter import tuned_interpreter
 from formal.records.reference import Reference
@@ -33,8 +33,6 @@ class Checked:
     source: Source
     judgements: Sequence[Judgement]
     report: Report
-    # By model, the probes that are reproducers.
-    shown: Mapping[str, Sequence[Probe]]
 
 
 def check(
@@ -73,20 +71,10 @@ def check(
     is_first = baseline is None or (update_baseline and not Path(baseline).exists())
     listed = Baseline() if is_first else read_baseline(Path(str(baseline)))
     entries = [entry.known for entry in listed.entries]
+    finish = partial(_with_theorems_in, smtlib)
     with checked(
-        ops,
-        llvm,
-        models,
-        extent,
-        progress,
-        known=known,
-        baseline=entries,
-        changed=changed,
-        against=against,
-        keeps_evidence=smtlib is not None,
+        ops, llvm, models, extent, progress, finish, known=known, baseline=entries, changed=changed, against=against
     ) as run:
-        if smtlib is not None:
-            write_theorems(Path(smtlib), run.source.version, run.judgements)
         report = run.report
     if update_baseline:
         return accepted_into(Path(str(baseline)), report)
@@ -103,10 +91,16 @@ def prove(
     progress: Progress = SILENCE,
 ) -> Report:
     """Prove the theorems that need only the release's definitions and table, and write them into `smtlib`."""
-    with checked(ops, llvm, models, None, progress, known=known) as run:
-        if smtlib is not None:
-            write_theorems(Path(smtlib), run.source.version, run.judgements)
+    with checked(ops, llvm, models, None, progress, partial(_with_theorems_in, smtlib), known=known) as run:
         return run.report
+
+
+def _with_theorems_in(
+    smtlib: str | Path | None, source: Source, judgements: Sequence[Judgement]
+) -> Sequence[Judgement]:
+    if smtlib is not None:
+        write_theorems(Path(smtlib), source.version, judgements)
+    return for_a_report(source, judgements)
 
 
 @contextmanager
@@ -116,6 +110,7 @@ def checked(
     models: Sequence[str | Path],
     extent: Extent | None,
     progress: Progress,
+    finish: Finish = with_evidence,
     *,
     known: bool = True,
     baseline: Sequence[Known] = (),
@@ -124,7 +119,6 @@ def checked(
     has_reference: bool = True,
     must_be_live: bool = False,
     proves: bool = True,
-    keeps_evidence: bool = True,
 ) -> Iterator[Checked]:
     """A run over the named ops, with its source still open. With no `extent` nothing is observed."""
     modelled = load_models(models)
@@ -143,12 +137,10 @@ def checked(
             choose(source, modelled, patterns, reference) if extent else Chosen(select(modelled, ops, source.dialect))
         )
         chosen = only_touched(chosen, checkout, source) if checkout else chosen
-        run = Run(source, reference, extent, progress, known, baseline, proves, keeps_evidence, workers, llvm.jobs)
-        judgements = run.judge_all(chosen)
-        shown = shown_probes(judgements, source)
-        judgements = [finished(j, shown.get(j.report.model, ()), tree) for j in judgements]
+        run = Run(source, reference, extent, progress, known, baseline, proves, finish, workers, llvm.jobs)
+        judgements = [located(judgement, tree) for judgement in run.judge_all(chosen)]
         names = {op.key(): names_of(op) for op in chosen.ops}
         keys = [judgement.report.model for judgement in judgements]
         named = {p: {k for k in keys if matches(p, names.get(k.removesuffix("@drift"), [k]))} for p in patterns}
         is_cut = bool(extent and (extent.within or extent.target))
-        yield Checked(source, judgements, report_of(source, reference, judgements, named, is_cut), shown)
+        yield Checked(source, judgements, report_of(source, reference, judgements, named, is_cut))

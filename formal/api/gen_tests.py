@@ -54,7 +54,7 @@ def gen_tests(
             cases = everything
             if existing is not None:
                 cases, findings = missing(seen.model, cases, uses, seen.pipeline.same_instruction), []
-            failing, untestable = counterexample_files(seen, findings, run.shown.get(seen.model.key, ()))
+            failing, untestable = counterexample_files(seen, findings, judgement.shown)
             own = negative_files(seen, cases.negative) | positive_files(seen, cases.positive) | failing
             files |= {f"{seen.model.key}/{name}": text for name, text in own.items()}
             tested.append(_summary(seen, cases, everything, len(failing), untestable))

@@ -1,6 +1,7 @@
 """`record`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace as replace_fields
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,10 +16,10 @@ from formal.emit.cpp.checks import checks_of
 from formal.emit.cpp.witnesses import missing_rules
 from formal.emit.lit.cases import cases_of
 from formal.execute.concurrency import concurrently
-from formal.facts import Observations, Probe, Target
+from formal.facts import Probe, Target
 from formal.files import require_writable_place, write_whole
 from formal.generate.effort import Extent
-from formal.records.record import encode_record
+from formal.records.record import encode_observations, encode_record
 from formal.records.schema import FORMAT, Manifest, RecordedFinding
 from formal.records.source import Source
 from formal.results.finding import Finding
@@ -49,17 +50,31 @@ def record_with(
     """A stock release has no reference, so its record does not depend on the one that it replaces."""
     require_writable_place(out)
     with checked(
-        ops or ["*"], llvm, models, Extent(), progress, known=False, has_reference=has_reference, must_be_live=True
+        ops or ["*"],
+        llvm,
+        models,
+        Extent(),
+        progress,
+        _for_a_record,
+        known=False,
+        has_reference=has_reference,
+        must_be_live=True,
     ) as run:
         content = _encoded(run)
     write_whole(out, content)
     return run.report
 
 
-def _encoded(run: Checked) -> bytes:
-    source, observed = run.source, [judgement for judgement in run.judgements if judgement.behaviour]
-    dialects, tables = source.backends.dialect_files, source.backends.by_table
+def _for_a_record(source: Source, judgements: Sequence[Judgement]) -> Sequence[Judgement]:
+    observed = [judgement for judgement in judgements if judgement.behaviour]
     tested = _tested([j.behaviour for j in observed if j.behaviour], source)
+    stored = {j.report.model: _stored(j, [*j.shown, *probes]) for j, probes in zip(observed, tested, strict=True)}
+    return [replace_fields(j.without_evidence(), stored=stored.get(j.report.model, b"")) for j in judgements]
+
+
+def _encoded(run: Checked) -> bytes:
+    source = run.source
+    dialects, tables = source.backends.dialect_files, source.backends.by_table
     chips = [(table, pipeline, chip) for table, pipeline in tables.items() for chip in sorted(source.chips(pipeline))]
     versions = concurrently(lambda entry: source.first_version(*entry[1:]), chips, source.jobs)
     stacks = concurrently(lambda finding: frames_of(finding, source), run.report.findings, source.jobs)
@@ -72,10 +87,7 @@ def _encoded(run: Checked) -> bytes:
             zip(dialects, concurrently(lambda d: source.examples(d) or {}, list(dialects), source.jobs), strict=True)
         ),
     }
-    observations = {
-        j.report.model: _stored(j, [*run.shown.get(j.report.model, ()), *probes])
-        for j, probes in zip(observed, tested, strict=True)
-    }
+    observations = {judgement.report.model: judgement.stored for judgement in run.judgements if judgement.stored}
     versions_of_tools = {tool: version for tool in sorted(OUTSIDE_TOOLS) if (version := source.version_of(tool))}
     manifest = Manifest(FORMAT, source.version, source.has_assertions, versions_of_tools)
     return encode_record(manifest, findings, observations, folders)
@@ -101,7 +113,7 @@ def _witnesses(seen: Behaviour) -> Iterator[Probe]:
         yield from checks_of(seen, rules, seen.model.definition).witnesses.values()
 
 
-def _stored(judgement: Judgement, tested: Sequence[Probe]) -> Observations:
+def _stored(judgement: Judgement, tested: Sequence[Probe]) -> bytes:
     """With the custom assembly of tests and reproducers, and without the lines of output that no finding shows."""
     assert judgement.behaviour is not None
     faulty = {fault.probe.config for group in judgement.groups for fault in group.faults if fault.probe}
@@ -113,4 +125,4 @@ def _stored(judgement: Judgement, tested: Sequence[Probe]) -> Observations:
         else replace(p, trace=replace(p.trace, line=""), paths=tuple(replace(t, line="") for t in p.paths))
         for p in probes
     )
-    return replace(observations, probes=tuple(bare))
+    return encode_observations(replace(observations, probes=tuple(bare)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from formal.api._judge import for_a_report
 from formal.api._reproducers import frames_of
 from formal.api._run import SILENCE, Progress
 from formal.api.check import checked
@@ -40,7 +41,9 @@ def show(
         raise UsageError(f"{id!r} is no id: `formal check` prints those of its findings and causes")
     # On a record the proofs are half of the time, and few findings are theirs.
     for proves in (True,) if llvm.record is None else (False, True):
-        with checked(ops or _ops_of(id, llvm), llvm, models, extent, progress, against=against, proves=proves) as run:
+        with checked(
+            ops or _ops_of(id, llvm), llvm, models, extent, progress, for_a_report, against=against, proves=proves
+        ) as run:
             report = run.report
             if proves or any(id in (finding.id, finding.cause) for finding in report.findings):
                 finding, *others = _members(id, report)

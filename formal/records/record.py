@@ -96,14 +96,18 @@ def shipped_with(dialect: str) -> Iterator["Record"]:
     return (record for record in records if dialect in record.names("dialects"))
 
 
+def encode_observations(observed: Observations) -> bytes:
+    return msgspec.json.encode(Columns.of(observed))
+
+
 def encode_record(
     manifest: Manifest,
     findings: Sequence[RecordedFinding],
-    observations: Mapping[str, Observations],
+    observations: Mapping[str, bytes],
     folders: Mapping[str, Mapping[str, object]],
 ) -> bytes:
     documents: dict[str, object] = {"manifest": manifest, "findings": findings}
-    for folder, contents in {**folders, "ops": {key: Columns.of(observations[key]) for key in observations}}.items():
+    for folder, contents in {**folders, "ops": {key: msgspec.Raw(observations[key]) for key in observations}}.items():
         documents |= {f"{folder}/{name}": contents[name] for name in sorted(contents)}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
