@@ -16,4 +16,4 @@ def measure(bench: Bench) -> Iterator[Goal]:
     # With one job, Python still works on a second core while the tool runs. On one core, the default is one job.
     with one_core():
         confined = seconds(None)
-    yield Goal.speedup("the same", two, "1 job on 1 core", confined, least=1.7)
+    yield Goal.speedup("the same", two, "1 job on 1 core", confined, least=1.9)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from benchmarks.bench import Bench
 from benchmarks.markdown import Goal, Table, duration
-from benchmarks.timing import Run, median_run, run_process
+from benchmarks.timing import Run, median_run, one_core, run_process
 from mutants.checkout import ROOT, checkout
 
 MOST_SHARE, MOST_MEGABYTES, MOST_SECONDS = 0.5, 1500, 2
-_JOBS = (1, 2, 5)
+_MANY_JOBS = 5
 # The small op is run several times.
 _REPEATS = 10
 
@@ -57,9 +57,12 @@ def measure(bench: Bench) -> Iterator[Table | Goal]:
     yield Goal(f"memory of `check '{every}'`", f"{peak:.0f} MB", "", "", f"{MOST_MEGABYTES} MB", peak <= MOST_MEGABYTES)
     yield Goal.time_limit("`check` of the small op", one[0].seconds, MOST_SECONDS)
 
+    with one_core():
+        alone = formal(ROOT, *whole, "--jobs=1")
+    yield Goal.speedup(f"`check '{every}'` on all cores", check[0].seconds, "one core", alone.seconds, least=1.9)
     # By default there is a job for each core.
-    reports = {len(os.sched_getaffinity(0)): check[0].output}
-    reports |= {jobs: formal(ROOT, *whole, f"--jobs={jobs}").output for jobs in _JOBS if jobs not in reports}
+    reports = {1: alone.output, len(os.sched_getaffinity(0)): check[0].output}
+    reports[_MANY_JOBS] = formal(ROOT, *whole, f"--jobs={_MANY_JOBS}").output
     yield same_bytes(f"the JSON report of `check '{every}'`", reports)
 
 

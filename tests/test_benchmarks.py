@@ -27,7 +27,7 @@ def test_the_quick_benchmark_gives_every_command_and_goal(release):
     commands, _, goals = done.stdout.partition("## Goals")
     for name in ("check", "prove", "record", "gen-tests", "enumerate", "explain", "audit", "diff", "draft", "list"):
         assert f"| `{name}` |" in commands
-    assert sum(line.endswith(("| met |", "| **missed** |")) for line in goals.splitlines()) == 21 + (release == 22)
+    assert sum(line.endswith(("| met |", "| **missed** |")) for line in goals.splitlines()) == 23 + (release == 22)
 
 
 def test_another_revision_is_what_runs_beside_this_one(release, tmp_path):

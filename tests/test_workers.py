@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -29,6 +30,11 @@ def results(*works, jobs=2, runner=None):
 def test_each_task_has_a_process_of_its_own_unless_there_is_one_job():
     assert len({os.getpid(), *results(*[os.getpid] * 3)}) == 4
     assert results(*[os.getpid] * 3, jobs=1) == [os.getpid()] * 3
+
+
+def test_a_call_from_another_thread_forks_nothing():
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(results, os.getpid, os.getpid).result() == [os.getpid()] * 2
 
 
 def test_shared_objects_come_back_as_themselves_and_progress_arrives():

@@ -45,7 +45,9 @@ def add_toolchain(parser: argparse.ArgumentParser, models: bool = True) -> None:
     group.add_argument("--source", metavar="DIR", help="llvm-project, for a record or a build that does not say")
     group.add_argument("--record", metavar="FILE|N", help="a saved or a shipped record; runs no tool")
     group.add_argument("--dialect", action="append", default=[], metavar="FILE", help="add your own dialect (TOML)")
-    group.add_argument("--jobs", "-j", type=int, metavar="N", help="tools to run at once (default: all cores)")
+    group.add_argument(
+        "--jobs", "-j", type=int, metavar="N", help="tools and workers to run at once (default: all cores)"
+    )
     group.add_argument("--timeout", type=float, metavar="S", help="seconds that one run of a tool may take")
     if models:
         parser.add_argument("--models", action="append", default=[], metavar="PATH", help="a file or folder of models")

@@ -8,6 +8,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
@@ -46,7 +47,8 @@ class Workers:
 
     def results(self, tasks: Sequence[Task[R]], jobs: int, runner: Runner | None) -> Generator[R, None, None]:
         """As they come. Each task has a worker of its own, and takes its memory along. The first error ends the run."""
-        if jobs == 1 or len(tasks) == 1:
+        # A caller with threads may have several in here, and a copy would keep the locks that the others hold.
+        if jobs == 1 or len(tasks) == 1 or threading.current_thread() is not threading.main_thread():
             yield from (task.work() for task in tasks)
             return
         running: dict[Connection, _Worker] = {}
@@ -61,7 +63,7 @@ class Workers:
             for pipe in running:
                 pipe.close()
             for worker in running.values():
-                os.waitpid(worker.pid, 0)
+                _reap(worker)
 
     def _start(self, task: Task[R], running: dict[Connection, _Worker], runner: Runner | None) -> None:
         ours, theirs = Pipe()
@@ -91,8 +93,14 @@ class Workers:
                     raise message
                 else:
                     pipe.close()
-                    os.waitpid(running.pop(pipe).pid, 0)
+                    _reap(running.pop(pipe))
                     return message[0]
+
+
+def _reap(worker: _Worker) -> None:
+    # Where SIGCHLD is ignored, the wait ends in this error.
+    with suppress(ChildProcessError):
+        os.waitpid(worker.pid, 0)
 
 
 def _serve(task: Task[R], parent: Connection, runner: Runner | None) -> NoReturn:
