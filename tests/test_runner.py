@@ -89,6 +89,17 @@ def test_what_llc_finished_before_it_aborted_is_what_it_gives_alone(live):
         assert code_of(results[index]) == code_of(select.alone(live.tools, units[index]))
 
 
+def test_an_error_with_no_location_is_not_laid_to_the_function_that_aborts_llc(live):
+    def calling(assembly):
+        return Unit(f"define void @{NAME}(i32 %a) {{\n  call void asm sideeffect {assembly}(i32 %a)\n  ret void\n}}\n")
+
+    select = Select("llc", ("-mtriple=nvptx64-nvidia-cuda",))
+    units = [calling('"mov $0;", "n"'), calling('"mov $tid;", "r"'), calling('"mov $0;", "r"')]
+    results = complete(live.tools, Job(live.tools).run(select, units))
+    assert [result.failure for result in results] == [select.alone(live.tools, unit).failure for unit in units]
+    assert [result.outcome for result in results] == ["refused", "crashed", "passed"]
+
+
 def code_of(result):
     return [line for line in result.output.text.splitlines() if line.endswith(";")]
 

@@ -38,6 +38,8 @@ _CAUSED_BY_THE_PROBE = re.compile(
 )
 # The numbers of attribute groups and metadata, which differ from one module to another.
 _LABELS = re.compile(r"(?: #\d+|, ![\w.]+ !\d+)+$")
+# A pass numbers the globals that it adds to a module, from the second on.
+_NUMBERED_GLOBAL = re.compile(r"(@__\w+)_\d+\b")
 # A lowering that reads out of bounds may emit one of its own heap or stack addresses, which differs in each run.
 _ADDRESS = re.compile(r" (?:9[34]|139|140)\d{12}\b")
 
@@ -158,7 +160,7 @@ class _Reader:
             assembly=self._opcodes(assembly[0].text) if assembly else (),
             assembly_command=route.commands[lowered] if assembly else "",
             skipped=route.skipped if finished and not ran.failure else "",
-            line=line,
+            line=_NUMBERED_GLOBAL.sub(r"\1", line) if "@__" in line else line,
             target=route.target,
             unfinished=not finished,
             digest=digest(ir) if ir and self._depth != "bulk" else "",

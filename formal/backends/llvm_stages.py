@@ -60,12 +60,11 @@ class Select(Stage):
         errors = reversed(_LOCATED_ERROR.findall(done.stderr))
         results = {int(i): failed(Failure("cannot-select", text, text, self.name)) for i, text in errors}
         named = _IN_FUNCTION.findall(done.stderr)
-        if not (results or named) and len(units) > 1:
+        if not results and len(units) > 1 and (not named or "error:" in done.stderr):
             # An error with no location is likely to be that of the function which was last announced.
-            suspects = map(int, dict.fromkeys(_ANNOUNCED_ERROR.findall(done.stderr)[:BUDGET]))
-            return {i: self.alone(tools, units[i]) for i in suspects if i < len(units)} or self.unexplained(
-                tools, done, units
-            )
+            suspects = map(int, dict.fromkeys([*_ANNOUNCED_ERROR.findall(done.stderr)[:BUDGET], *named[-1:]]))
+            alone = {i: self.alone(tools, units[i]) for i in suspects if i < len(units)}
+            return alone or self.unexplained(tools, done, units)
         culprit = int(named[-1]) if named else 0 if len(units) == 1 else None
         if culprit is not None and culprit not in results and (failure := self._failure(done)):
             results = _finished(done) | results | {culprit: failed(failure)}

@@ -13,6 +13,8 @@ from formal.toolchain.locate import Installation, outside_tool
 from formal.toolchain.tools import Toolchain
 
 _ERROR = re.compile(r"^ptxas (?:.*, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
+# Where it has no name for the instruction, the end of the range is whatever was in memory.
+_STRAY_BOUND = re.compile(r"(instruction '\(null\)'.* range \[\d+\.\.).*")
 _UNKNOWN_TARGET = re.compile(r"not defined for option|Unsupported \.(version|target)|Unknown arch|does not support")
 _HEADER = re.compile(r"^\.version .*\n\.target .*\n\.address_size .*\n", re.MULTILINE)
 _PARAMETERS = re.compile(r"\n(?:\t(?:ld|st)\.param.*\n)+")
@@ -62,7 +64,7 @@ class Assemble(Stage):
         locate, errors = batch.locator(), dict[int, list[str]]()
         for line, message in () if done.crashed else _ERROR.findall(done.stderr):
             if (index := locate(int(line or 0)) if len(units) > 1 else 0) is not None:
-                errors.setdefault(index, []).append(message)
+                errors.setdefault(index, []).append(_STRAY_BOUND.sub(r"\1", message))
         return {i: failed(self.refusal(said)) for i, said in errors.items()} or self.unexplained(tools, done, units)
 
     def refusal(self, errors: Sequence[str]) -> Failure:
