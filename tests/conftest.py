@@ -12,13 +12,19 @@ from hypothesis import settings
 import formal.api.check  # noqa: F401
 from formal.backends.spirv.tools import spirv_tool
 from formal.catalog import load_models
-from formal.sources import Selection, newest_record, open_source
+from formal.sources import Selection, in_ci, newest_record, open_source
 from formal.toolchain import locate
 
 ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("llvm_22") and not locate.installed(22):
+        assert not in_ci(), "CI must install LLVM 22"
+        pytest.skip("LLVM 22 is not installed")
 
 
 @pytest.fixture(scope="session")

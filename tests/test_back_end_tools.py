@@ -16,6 +16,7 @@ def assert_skips(report, reason):
     assert (report.exit_status(), report.exit_status(ci=True), report.fixed) == (0, 2, ())
 
 
+@pytest.mark.llvm_22
 def test_the_newest_ptxas_changes_no_verdict(installation, tmp_path):
     prefix = toolchain(tmp_path, installation)
     (prefix / "bin/ptxas").symlink_to(newest_ptxas())
@@ -26,6 +27,7 @@ def test_the_newest_ptxas_changes_no_verdict(installation, tmp_path):
 
 
 @pytest.mark.parametrize("op", [F4, "nvvm.tcgen05.wait"])
+@pytest.mark.llvm_22
 def test_a_ptxas_that_is_too_old_for_an_op_is_a_skipped_stage(installation, tmp_path, op):
     script = f"""#!/bin/bash
 text=$(cat)
@@ -72,6 +74,7 @@ def test_a_build_without_a_back_end_skips_its_stages(installation, tmp_path, bac
 
 
 @pytest.mark.parametrize("op", ["nvvm.tcgen05.mma.block_scale", "nvvm.tcgen05.mma.sp.block_scale"])
+@pytest.mark.llvm_22
 def test_a_default_that_ptxas_fills_in_neither_makes_nor_hides_a_finding(release, op):
     """13.0 reads `.block32` into code that lacks it, and then asks for PTX 8.8. That is no fault of LLVM's."""
     report = formal.check([op], formal.Selection(llvm=release), known=False)

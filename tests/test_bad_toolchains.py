@@ -103,6 +103,7 @@ def test_a_stage_that_cannot_run_is_skipped_and_no_finding(cli, installation, li
     refused(cli("check", TF32, "--llvm", prefix, CI="true"), reason)
 
 
+@pytest.mark.llvm_22
 def test_known_findings_stay_known_without_the_assembler(cli, installation, live, tmp_path):
     prefix = toolchain(tmp_path, installation, ptxas=OLD_PTXAS.format(real=live.tools.find("ptxas")))
     done = cli("check", "nvvm.wgmma.mma_async", "--llvm", prefix, "--within", "shape.n == 8 and typeA in (b1, bf16)")

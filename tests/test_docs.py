@@ -68,7 +68,10 @@ def run_page(text, directory):
                 assert first_missing(expected, done.stdout) is None, f"{command}\n{done.stdout}"
 
 
-@each_page
+# The page on `lint` has custom syntax, which takes an `mlir-opt` on PATH.
+@pytest.mark.parametrize(
+    "page", [pytest.param(p, marks=[pytest.mark.llvm_22] * (p.name == "lint.md"), id=p.name) for p in PAGES]
+)
 def test_the_commands_do_what_the_page_says(page, tmp_path):
     run_page(page.read_text(), tmp_path)
 

@@ -247,6 +247,7 @@ def test_a_users_mistake_is_still_an_error_under_drift(tmp_path, declared):
         bind_known(load_models([tmp_path])[TF32], dialects_with(op))
 
 
+@pytest.mark.llvm_22
 def test_every_model_is_consistent_with_llvm_23s_table(installation, tmp_path):
     report = formal.prove(["nvvm", "nvgpu"], Selection(llvm=drifted.toolchain(tmp_path, installation, "llvm-23-table")))
     assert report.exit_status() == 0

@@ -47,6 +47,7 @@ def test_every_change_since_22_has_a_test():
 
 
 @pytest.mark.parametrize("name", DRIFT)
+@pytest.mark.llvm_22
 def test_an_ordinary_change_is_drift_and_no_finding(name, installation, tmp_path):
     report = check(tmp_path, installation, name)
     assert (new(report), report.fixed, report.exit_status()) == ([], (), 0)
@@ -60,6 +61,7 @@ def test_an_ordinary_change_is_drift_and_no_finding(name, installation, tmp_path
         assert replace(report, findings=()).exit_status(strict=True) == (1 if DRIFT[name] else 0)
 
 
+@pytest.mark.llvm_22
 def test_a_new_target_is_tried_once_ptxas_knows_it(installation, tmp_path):
     report = check(tmp_path, installation, "sm-107", newest_ptxas())
     assert (new(report), report.exit_status(ci=True)) == ([], 0)
@@ -67,6 +69,7 @@ def test_a_new_target_is_tried_once_ptxas_knows_it(installation, tmp_path):
     assert any(drift.what.startswith("on the new target sm_107a, the target check refuses") for drift in report.drift)
 
 
+@pytest.mark.llvm_22
 def test_an_instruction_that_only_a_new_target_has_is_assembled_for_it(installation, tmp_path):
     report = check(tmp_path, installation, "only-sm-107", newest_ptxas())
     [missing_check] = report.findings
@@ -74,6 +77,7 @@ def test_an_instruction_that_only_a_new_target_has_is_assembled_for_it(installat
     assert report.skipped == []
 
 
+@pytest.mark.llvm_22
 def test_a_loss_within_one_release_is_a_regression(installation, tmp_path):
     report = check(tmp_path, installation, "lost-case", version="22.1.9")
     assert ([finding.theorem for finding in new(report)], report.drift) == (["no-regression"], ())
@@ -92,6 +96,7 @@ def test_an_older_release_that_reports_a_newer_version_gets_a_verdict(release, t
     assert "inconsistent-model" not in {finding.kind for finding in report.findings}
 
 
+@pytest.mark.llvm_22
 def test_the_part_that_is_new_to_a_model_has_the_known_faults_of_its_op(installation, tmp_path):
     report = check(tmp_path, installation, "new-attribute")
     assert f"{TF32}@drift/target/unchecked" in {finding.id for finding in report.findings}

@@ -103,6 +103,7 @@ def test_a_release_that_stops_at_an_invalid_op_still_shows_it(tmp_path, installa
     assert explained.stops == (3,)
 
 
+@pytest.mark.llvm_22
 def test_a_record_judges_a_file_and_names_the_faults_and_the_ops_with_no_model(cli, tmp_path):
     (tmp_path / "k.mlir").write_text(
         """func.func @f(%a: vector<1x4xui8>, %c: vector<1x2xi32>, %n: i32) {
@@ -117,6 +118,7 @@ def test_a_record_judges_a_file_and_names_the_faults_and_the_ops_with_no_model(c
     assert done.stdout.splitlines()[-1].startswith("2 GPU ops, 1 legal, 1 unmodelled; 1 with a problem")
 
 
+@pytest.mark.llvm_22
 def test_what_a_model_writes_is_read_back_from_the_toolchains_print(live):
     models = [model for op in load_models().values() if (model := bind(op, live.dialect))]
     written = [

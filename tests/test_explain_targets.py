@@ -13,6 +13,7 @@ RECORD = formal.Selection(record=22)
     ("target", "verdict"),
     [("sm_120a", "legal"), ("sm_103f", "legal"), ("sm_120", "illegal"), ("sm_90a", "illegal")],
 )
+@pytest.mark.llvm_22
 def test_the_model_and_the_toolchain_agree_on_each_target(release, target, verdict):
     live = formal.explain(OP, VALUES, formal.Selection(llvm=release), target=target)
     assert live.verdict == formal.explain(OP, VALUES, RECORD, target=target).verdict == verdict

@@ -83,6 +83,7 @@ def disagrees(model, config, error):
     return not error.endswith(message_of(broken[0])) and not is_ambiguous(model, config)
 
 
+@pytest.mark.llvm_22
 def test_the_plugin_agrees_with_the_model_on_every_probe(every_rule, installation, release):
     """A record keeps few of the probes that were rejected, so all the mutations of some legal ones are added."""
     judged, wrong, shown = 0, [], set()
@@ -119,6 +120,7 @@ def test_random_terms_mean_the_same_in_cpp(every_rule, installation, release):
     assert len(set(said.values())) > 45 and len(said) < 0.8 * len(configs)
 
 
+@pytest.mark.llvm_22
 def test_after_the_stock_verifier_no_check_is_missing_and_nothing_legal_is_refused(missing, installation, release):
     refused, lost = 0, set()
     for model, writer, probes in recorded_ops(release, [*COMPLETE, "spirv", "gpu.*@gpu-spirv"]):
@@ -138,6 +140,7 @@ def test_after_the_stock_verifier_no_check_is_missing_and_nothing_legal_is_refus
     assert lost == {"dimensions_fit_32_bits"}
 
 
+@pytest.mark.llvm_22
 def test_each_check_has_a_lit_test_that_fails_without_it(missing, every_rule, lit, tmp_path):
     for plugin in (missing, every_rule):
         # The special registers share their rules.

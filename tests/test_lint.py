@@ -120,6 +120,7 @@ def test_diagnostics_look_like_a_compilers(cli, tmp_path, release):
     ],
     ids=["bom-crlf", "latin-1", "utf-16", "parts"],
 )
+@pytest.mark.llvm_22
 def test_how_a_file_is_saved_changes_nothing(lint, saved):
     assert found(lint(saved(KERNEL), RECORD)) == PROBLEMS
     assert found(lint(saved(f"// Größe\n{GENERIC}"), RECORD)) == [(9, "illegal"), (14, "wrong-target")]
@@ -171,6 +172,7 @@ def test_aliases_that_multiply_are_read_at_once():
     assert op.name == "nvvm.x"
 
 
+@pytest.mark.llvm_22
 def test_a_file_that_does_not_parse_leaves_the_others_judged(cli, tmp_path):
     (tmp_path / "src/.hidden").mkdir(parents=True)
     for name, text in {"a": KERNEL.replace("%4, %4", "%4, %7"), "b": GENERIC, ".hidden/c": "}"}.items():
@@ -227,6 +229,7 @@ def test_a_fault_on_one_target_counts_only_if_the_file_can_run_there(lint):
     assert found(lint(function(rounding, "nvvm.wgmma.fence.aligned"), older)) == []
 
 
+@pytest.mark.llvm_22
 def test_a_call_that_is_not_convergent_is_an_error_where_llvm_would_copy_it(lint):
     arrive = "nvvm.barrier.arrive id = %n number_of_threads = %n"
     alone = lint(function(arrive), RECORD)
@@ -235,6 +238,7 @@ def test_a_call_that_is_not_convergent_is_an_error_where_llvm_would_copy_it(lint
     assert found(lint(function(*branches), RECORD)) == [(5, "wrong-output")]
 
 
+@pytest.mark.llvm_22
 def test_what_a_release_does_not_have_is_named(lint):
     text = function(
         '%0 = "nvvm.cvt.float.to.tf32"(%x) : (f32) -> i32',
@@ -249,6 +253,7 @@ def test_what_a_release_does_not_have_is_named(lint):
     ]
 
 
+@pytest.mark.llvm_22
 def test_an_op_that_no_model_holds_is_put_to_the_tools_and_never_passed(lint):
     own = '%r = nvvm.inline_ptx "{}.s32 $0, $1;" ro(%n : i32) -> i32'
     sound, wrong = (lint(function(own.format(opcode)), formal.Selection(llvm=22)) for opcode in ("abs", "absolute"))
@@ -262,6 +267,7 @@ def test_a_toolchain_that_is_not_the_stock_one_is_run(lint, installation, tmp_pa
     assert (found(lint(text)), found(lint(text, formal.Selection(llvm=liar)))) == ([], [(2, "wrong-output")])
 
 
+@pytest.mark.llvm_22
 def test_a_build_is_asked_whether_its_own_target_check_takes_the_op(lint):
     fence = function("nvvm.tcgen05.fence #nvvm.tcgen05_fence<after>")
     build = formal.Selection(llvm=locate.release(22).tool("mlir-opt").resolve().parent)
@@ -280,6 +286,7 @@ def test_damaged_generic_form_is_judged_or_refused(judge, text):
     assert not (parsed.errors and parsed.ops)
 
 
+@pytest.mark.llvm_22
 def test_each_distinct_configuration_is_judged_once(lint, monkeypatch):
     calls, configuration = [], _verdicts.configuration
     monkeypatch.setattr(_verdicts, "configuration", lambda *given: calls.append(1) or configuration(*given))

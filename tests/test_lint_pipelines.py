@@ -21,12 +21,14 @@ def assert_no_false_alarm(result):
     assert all(warning.finding.endswith(("-not-convergent", "/later-warpgroups")) for warning in result.warnings)
 
 
+@pytest.mark.llvm_22
 def test_llvms_own_pipelines_draw_no_false_alarm(live, tmp_path):
     result = formal.lint(saved(tmp_path, kernels.from_llvm(live.tools.find("mlir-opt"))), LLVM)
     assert_no_false_alarm(result)
     assert result.ops > 90 and result.unchecked == ("gpu.shuffle",)
 
 
+@pytest.mark.llvm_22
 def test_irees_compiler_draws_no_false_alarm(tmp_path):
     opt, texts = components.iree_opt(), {}
     for device, target in ("cuda", "--iree-cuda-target=sm_80"), ("hip", "--iree-rocm-target=gfx942"):
@@ -42,6 +44,7 @@ def test_irees_compiler_draws_no_false_alarm(tmp_path):
     assert {(problem.op, problem.kind) for problem in problems} == {("amdgpu.mfma", "wrong-target")}
 
 
+@pytest.mark.llvm_22
 def test_operands_are_proved_on_the_users_own_shapes(tmp_path):
     def store(rows, columns):
         sums = f"!nvgpu.warpgroup.accumulator<fragmented = vector<{rows}x{columns}xf32>>"
@@ -58,6 +61,7 @@ def test_operands_are_proved_on_the_users_own_shapes(tmp_path):
     assert result.unchecked == ()
 
 
+@pytest.mark.llvm_22
 def test_an_amd_module_is_held_to_its_chip_and_its_constants_are_kept(tmp_path):
     view = "memref<8x8xf32, strided<[32, 1]>>"
     module = f"""gpu.module @m [#rocdl.target<chip = "gfx1100">, #rocdl.target<chip = "gfx90a">] {{
@@ -78,6 +82,7 @@ def test_an_amd_module_is_held_to_its_chip_and_its_constants_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize("op", ["nvvm.mma.sync", "nvgpu.ldmatrix", "nvvm.tcgen05.cp", "rocdl.rcp", "spirv.FConvert"])
+@pytest.mark.llvm_22
 def test_the_reproducers_of_an_op_are_flagged(tmp_path, op):
     findings = [finding for finding in formal.check([op], formal.Selection(record=22)).findings if finding.reproducer]
     assert findings

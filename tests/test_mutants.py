@@ -121,6 +121,7 @@ def test_the_same_seed_gives_the_same_mutants(tf32):
     assert first == again and len(set(first)) == PER_MODEL
 
 
+@pytest.mark.llvm_22
 def test_every_ops_legal_configurations_are_recognised(run, live):
     for key in run.ops():
         subject = run.subject(key)
@@ -165,6 +166,7 @@ def test_an_accepted_op_and_a_changed_modifier_reach_the_output(tf32):
         assert "f2tf32.rz(" in tf32.alone(mutant, mutant.witness, lower=True).stdout
 
 
+@pytest.mark.llvm_22
 def test_exchanged_operands_reach_the_output(run, live):
     subject = run.subject(WGMMA)
     witness = next(config for config in subject.legal if subject.model.space.named(config)["typeA"] == "f16")

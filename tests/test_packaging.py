@@ -41,7 +41,7 @@ def assert_works(command, directory, release):
         assert "0 new findings" in run(command, "check", OP, *toolchain, cwd=directory)
     (directory / "kernel.mlir").write_text(f"func.func @f(%x: f32) {{\n  %r = {OP} %x {{rnd = {RZ}}}\n  return\n}}\n")
     linted = json.loads(run(command, "lint", "kernel.mlir", f"--llvm={release}", "--format=json", cwd=directory))
-    assert (linted["problems"], linted["unchecked"], "sm_80" in linted["targets"]) == ([], [], True)
+    assert (linted["problems"], linted["unchecked"], "sm_90" in linted["targets"]) == ([], [], True)
     run(command, "gen-verifier", OP, "--all-rules", "--record", "22", "--out", "checks", cwd=directory)
     assert "::verify()" in (directory / "checks" / OP / "verify.cpp").read_text()
     run(command, "audit", OP, "--record", "22", "--out", "audit.html", cwd=directory)

@@ -54,12 +54,14 @@ def new_findings(liar, prefix):
 
 
 @pytest.mark.parametrize("group", LIES)
+@pytest.mark.llvm_22
 def test_a_broken_tool_is_caught(group, installation, tmp_path):
     liar = LIES[group]
     found = new_findings(liar, liar.install(tmp_path, installation))
     assert {f.kind for f in found if f.id.startswith(f"{liar.op}/{group.partition(':')[0]}")} == set(liar.kinds), found
 
 
+@pytest.mark.llvm_22
 def test_an_attribute_that_only_inline_ptx_loses_is_lost(release, without_models):
     op = "nvvm.cp.async.bulk.tensor.shared.cluster.global"
     without_models(op)

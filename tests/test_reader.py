@@ -15,7 +15,7 @@ from formal.ir.mlir_ops import ops_in
 from formal.ir.mlir_syntax import Syntax, parse_syntax
 from formal.lang.binding import bind
 from formal.lang.derivation import derive
-from formal.lang.reader import Unmodelled, configuration, read_argument
+from formal.lang.reader import Unmodelled, configuration, implied_counts, read_argument
 from formal.logic.listing import Listing
 from formal.logic.terms import lift
 from formal.records.record import shipped_record
@@ -246,3 +246,8 @@ def test_a_unit_property_that_is_printed_as_false_is_not_set():
     model = bind(load_models()["amdgpu.fat_raw_buffer_cast"], shipped_record(21).dialect)
     [reset] = [attribute for attribute in model.attributes if attribute.name == "resetOffset"]
     assert [list(reading.values()) for reading in reset.parse(parse_syntax("false"))] == [[False]]
+
+
+def test_variadic_operands_with_no_segment_sizes_are_equally_long():
+    operands = shipped_record(21).dialect("amdgpu").ops["amdgpu.gather_to_lds"].operands
+    assert implied_counts(operands, 6) == [1, 2, 1, 2]

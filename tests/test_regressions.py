@@ -58,6 +58,7 @@ def test_the_verifier_refuses_all_of_an_op_with_no_model(check):
     assert (report.ops[0].accepted, status(report, "no-regression")) == (0, "refuted")
 
 
+@pytest.mark.llvm_22
 def test_the_verifier_refuses_one_mode_of_an_op_with_no_model(check):
     [finding] = new(check(SHFL, mlir_opt=[refusing(SHFL, "bfly")]))
     assert (finding.theorem, finding.kind, finding.config["kind"]) == ("no-regression", "legal-rejected", "bfly")

@@ -121,17 +121,18 @@ def test_an_id_that_is_not_there_is_refused(name, words):
         formal.show(name, RECORD)
 
 
-def test_a_record_keeps_the_stack_of_a_crash_and_the_versions_of_the_tools(fresh):
+def test_a_record_keeps_the_stack_of_a_crash_and_the_versions_of_the_tools(fresh, live):
     file, report = fresh
     crash = next(finding for finding in report.findings if finding.kind == "crash")
     shown = formal.show(crash.id, formal.Selection(record=file))
     assert "AsmPrinter" in shown.frames[0] and f"#0 {shown.frames[0]}" in shown.bug_report
     refused = next(finding for finding in report.findings if finding.kind == "illegal-ptx")
-    version = subprocess.run(["ptxas", "--version"], capture_output=True, text=True).stdout
+    version = subprocess.run([live.tools.find("ptxas"), "--version"], capture_output=True, text=True).stdout
     assert report.tools["ptxas"] in version
     assert f"ptxas {report.tools['ptxas']}" in formal.show(refused.id, formal.Selection(record=file)).bug_report
 
 
+@pytest.mark.llvm_22
 def test_reproducers_are_in_custom_syntax_live_and_on_a_record(fresh):
     file, report = fresh
     inputs = [finding.reproducer.mlir for finding in report.findings]

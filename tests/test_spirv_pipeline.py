@@ -141,6 +141,7 @@ def test_a_validator_that_is_too_old_is_skipped(installation, live, tmp_path):
 
 
 @pytest.mark.parametrize("dropped", ["Float64", "CooperativeMatrixKHR"])
+@pytest.mark.llvm_22
 def test_a_capability_that_the_wrapper_lacks_is_no_finding(release, monkeypatch, dropped):
     monkeypatch.setattr(spirv, "_NEEDS", {key: need for key, need in spirv._NEEDS.items() if dropped not in need[0]})
     report = formal.check(["spirv.FNegate"], formal.Selection(llvm=release), known=False)

@@ -72,6 +72,7 @@ def test_json_of_one_op_has_its_own_entries_and_its_examples(cli):
     assert [(example["op"], example["number"]) for example in audit["failing_examples"]] == [(MMA, 1)]
 
 
+@pytest.mark.llvm_22
 def test_each_rule_and_instruction_has_its_test_or_none(cli, tmp_path):
     expecting = "// expected-error @below {{Could not match allowed types for the result}}"
     (tmp_path / "test").mkdir()

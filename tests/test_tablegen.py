@@ -33,6 +33,7 @@ def test_llvm_23s_intrinsics_are_all_read(imitating):
     assert table["llvm.nvvm.add.rn.sat.f16"].parameters == ("f16", "f16")
 
 
+@pytest.mark.llvm_22
 def test_split_files_give_the_same_ops(imitating):
     def unplaced(dialect):
         return [replace(op, location="") for op in dialect.ops.values()]
@@ -60,6 +61,7 @@ def test_a_default_in_hexadecimal_is_read(live):
     assert (defaults["row_mask"], defaults["bank_mask"]) == (15, 15)
 
 
+@pytest.mark.llvm_22
 def test_an_op_that_is_not_understood_is_named_and_costs_no_other(imitating, tmp_path):
     with imitating("unreadable-op") as source:
         dialect = source.dialect("nvvm")
@@ -69,6 +71,7 @@ def test_an_op_that_is_not_understood_is_named_and_costs_no_other(imitating, tmp
     assert listed.how == "unchecked" and "cannot understand" in listed.summary
 
 
+@pytest.mark.llvm_22
 def test_an_intrinsic_that_is_not_understood_is_named_and_costs_no_other(imitating, tmp_path):
     with imitating("unreadable-intrinsic") as source:
         differing = set(source.table("nvvm")) - set(STOCK.table("nvvm"))

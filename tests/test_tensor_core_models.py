@@ -324,6 +324,7 @@ def test_elementwise_subtraction_is_found_to_go_wrong(release):
     assert kinds("addf") == kinds("divf") == set()
 
 
+@pytest.mark.llvm_22
 def test_gpu_products_reach_the_assembler(release):
     report = formal.check(["gpu.subgroup_mma_compute@gpu-nvvm"], Selection(llvm=release), known=False)
     statuses = {theorem.name: theorem.status for theorem in report.ops[0].theorems}

@@ -91,6 +91,7 @@ def test_a_field_named_like_a_keyword_can_be_searched(live):
     assert model.where('in_operand == "vector<8xf32>"').sort == "bool"
 
 
+@pytest.mark.llvm_22
 def test_list_says_how_each_op_is_checked(release):
     listed = {entry.op: entry for entry in formal.list_ops(Selection(llvm=release), everything=True)}
     assert listed["nvvm.mma.sync"].how == "model"

@@ -20,7 +20,7 @@ from formal.toolchain.workers import Task, Workers
 from mutants.prefix import preceded, toolchain
 
 # Each has a pipeline, and so a worker, of its own.
-OPS = ["nvvm.convert.float.to.tf32", "rocdl.exp", "nvgpu.rcp"]
+OPS = ["nvvm.convert.float.to.tf32", "rocdl.barrier", "nvgpu.rcp"]
 
 
 def results(*works, jobs=2, runner=None):

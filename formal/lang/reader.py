@@ -134,9 +134,9 @@ def _constant_spans(model: Model, op: GenericOp) -> Iterator[slice]:
 
 
 def implied_counts(defined: Sequence[ValueDefinition], total: int) -> list[int]:
-    """With no segment sizes, the one optional or variadic value takes what the others leave."""
-    spare = total - sum(value.arity == "one" for value in defined)
-    return [1 if value.arity == "one" else spare for value in defined]
+    """With no segment sizes, the optional and variadic values share equally what the others leave."""
+    single = sum(value.arity == "one" for value in defined)
+    return [1 if value.arity == "one" else (total - single) // (len(defined) - single) for value in defined]
 
 
 def spans_of(definition: OpDefinition, op: GenericOp) -> dict[ValueDefinition, slice]:
